@@ -1,0 +1,1 @@
+"""The one-class SVM itself: arrays in, arrays out, nothing printed."""

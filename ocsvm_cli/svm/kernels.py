@@ -1,0 +1,126 @@
+"""The four kernels, each as one matrix product and one elementwise function.
+
+A row x is lifted to [z, h, 1] and its partner to [z', 1, h'], so that their product is
+z·z' + h + h'. For the Gaussian kernel z = √(2·gamma)·(x − centre) and h = −‖z‖²/2, which makes
+the product the exponent. For the others z = √gamma·x and h = coef0/2.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ocsvm_cli.arrays import Floats
+
+KERNELS = ("rbf", "linear", "poly", "sigmoid")
+
+# Coordinates are held below this, so that their squares stay finite.
+_LARGEST = 1e140
+# Past this gamma·‖x − centre‖², cancellation in the product costs more than 1e-11.
+_FAR = 1e4
+# `exp` is ten times slower where it underflows, so exponents stop here (by bytes per value).
+LOWEST_EXPONENT = {4: -60.0, 8: -600.0}
+
+
+class Kernel(NamedTuple):
+    """A kernel function with its parameters."""
+
+    name: str
+    gamma: float
+    degree: int = 3
+    coef0: float = 0.0
+
+    @property
+    def gaussian(self) -> bool:
+        return self.name == "rbf"
+
+    def lift(self, rows: Floats, centre: Floats) -> Floats:
+        """Rows in the form that the other methods take; only the Gaussian kernel is centred."""
+        lifted = np.empty((len(rows), rows.shape[1] + 2))
+        lifted[:, -1] = 1.0
+        if self.gaussian:
+            with np.errstate(over="ignore"):
+                z = rows - centre
+                z *= np.sqrt(2.0 * self.gamma)
+            z.clip(-_LARGEST, _LARGEST, out=lifted[:, :-2])
+            lifted[:, -2] = -0.5 * np.einsum("ij,ij->i", lifted[:, :-2], lifted[:, :-2])
+        else:
+            linear = self.name == "linear"
+            np.multiply(rows, 1.0 if linear else np.sqrt(self.gamma), out=lifted[:, :-2])
+            lifted[:, -2] = 0.0 if linear else self.coef0 / 2
+        return lifted
+
+    def diagonal(self, lifted: Floats) -> Floats:
+        """k(x, x) for each row."""
+        if self.gaussian:
+            return np.ones(len(lifted))
+        z = lifted[:, :-2]
+        return self._finish(np.einsum("ij,ij->i", z, z) + 2 * lifted[:, -2])
+
+    def block(
+        self,
+        lifted: Floats,
+        partners: Floats,
+        reaches: tuple[float, float],
+        out: Floats | None = None,
+    ) -> Floats:
+        """Kernel values of lifted rows against `as_partners` rows; `reaches` bounds each side."""
+        if not self.gaussian:
+            return self._finish(np.matmul(lifted, partners, out=out))
+        values = exponents(lifted, partners, reaches, out)
+        lowest = LOWEST_EXPONENT[values.itemsize]
+        if (reaches[0] ** 0.5 + reaches[1] ** 0.5) ** 2 > -lowest:
+            values.clip(lowest, 0.0, out=values)
+        return np.exp(values, out=values)
+
+    def _finish(self, products: Floats) -> Floats:
+        if self.name == "sigmoid":
+            return np.tanh(products, out=products)
+        if self.name == "poly" and self.degree != 1:
+            # Square and multiply: `np.power` is far slower, above all on negative numbers.
+            base = products.copy() if self.degree & (self.degree - 1) else products
+            for bit in f"{self.degree:b}"[1:]:
+                products *= products
+                if bit == "1":
+                    products *= base
+            if self.degree == 0:
+                products.fill(1.0)
+        return products
+
+
+def as_partners(lifted: Floats) -> Floats:
+    """Lifted rows as the right-hand side of the product."""
+    partners = lifted.T.copy()
+    partners[-2], partners[-1] = lifted[:, -1], lifted[:, -2]
+    return partners
+
+
+def reach(lifted: Floats) -> float:
+    """The largest gamma·‖x − centre‖² among rows lifted for the Gaussian kernel."""
+    return -float(lifted[:, -2].min(initial=0.0))
+
+
+def exponents(
+    lifted: Floats, partners: Floats, reaches: tuple[float, float], out: Floats | None = None
+) -> Floats:
+    """−gamma·‖x − y‖² for every pair."""
+    values: Floats = np.matmul(lifted, partners, out=out)
+    if values.itemsize == 8 and min(reaches) > _FAR:
+        # Neighbours that are both far from the centre lose their digits; subtract them directly.
+        far = np.flatnonzero(lifted[:, -2] < -_FAR)
+        i, j = np.nonzero(values[far] > 1e-12 * lifted[far, -2:-1] - 40.0)
+        i = far[i]
+        step = 1 + (1 << 20) // len(partners)
+        for start in range(0, len(i), step):
+            row, column = i[start : start + step], j[start : start + step]
+            apart = lifted[row, :-2] - partners[:-2, column].T
+            values[row, column] = -0.5 * np.einsum("ij,ij->i", apart, apart)
+    return values
+
+
+def centre_of(rows: Floats) -> Floats:
+    """A point amid the rows that outliers cannot drag away: the median of a few."""
+    few = np.sort(rows[:: 1 + len(rows) // 32], axis=0)
+    centre: Floats = few[len(few) // 2]
+    return centre

@@ -1,0 +1,128 @@
+"""A trained one-class SVM as a function: f(x) = Σ αᵢ k(xᵢ, x)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ocsvm_cli.arrays import Floats, Indices
+from ocsvm_cli.svm.kernels import (
+    LOWEST_EXPONENT,
+    Kernel,
+    as_partners,
+    centre_of,
+    exponents,
+    reach,
+)
+from ocsvm_cli.svm.products import BLOCK_BYTES, KernelSum, rough_error
+from ocsvm_cli.threads import by_slices, serial_blas, spread
+
+# A Gaussian sum below this has run into the floor on exponents.
+_UNDERFLOW = 1e-240
+
+
+class Own(NamedTuple):
+    """Training rows' own terms, to be left out of their sums."""
+
+    vector: Indices  # each row's support vector, or -1
+    share: Floats  # how much of that vector's alpha to leave out, from 0 to 1
+
+    def take(self, rows: Indices | slice) -> Own:
+        return Own(self.vector[rows], self.share[rows])
+
+
+class Machine:
+    """Distinct support vectors with their weights, which sum to 1, and rho."""
+
+    def __init__(self, kernel: Kernel, vectors: Floats, alpha: Floats, rho: float) -> None:
+        self.kernel, self.vectors, self.alpha, self.rho = kernel, vectors, alpha, rho
+        self._centre = centre_of(vectors)
+
+    def __reduce__(self) -> tuple[type[Machine], tuple[Kernel, Floats, Floats, float]]:
+        return Machine, (self.kernel, self.vectors, self.alpha, self.rho)
+
+    def sums(self, rows: Floats) -> Floats:
+        """f at each row."""
+        return by_slices(lambda part: self._sum(self._lift(rows[part])), *rows.shape)
+
+    def levels(self, rows: Floats, own: Own | None = None) -> Floats:
+        """What orders rows: log f for the Gaussian kernel, exact at any distance; else f."""
+        sums = self.sums(rows)
+        removed = np.zeros(len(rows))
+        if own is not None:
+            removed = np.where(own.vector >= 0, self.alpha[own.vector] * own.share, 0.0)
+            if not self.kernel.gaussian:
+                removed *= self.kernel.diagonal(self._lift(rows))
+            sums -= removed
+        if not self.kernel.gaussian:
+            return sums
+        lost = np.flatnonzero(sums < _UNDERFLOW + 1e-5 * removed)
+        sums[lost] = 1.0
+        levels = np.log(sums)
+        if len(lost):
+            levels[lost] = self._by_terms(
+                rows[lost],
+                None if own is None else own.take(lost),
+                lambda peak, terms: peak + np.log(terms.sum(axis=1)),
+            )
+        return levels
+
+    def local_means(self, rows: Floats, values: Floats, own: Own | None = None) -> Floats:
+        """For each row, the mean of `values` over the support vectors by their shares of f."""
+        return self._by_terms(
+            rows, own, lambda _, terms: terms @ values / terms.sum(axis=1, keepdims=True)
+        )
+
+    def lower_bounds(self, rows: Floats, count: int, own: Own | None = None) -> Floats:
+        """A floor under the Gaussian f from `count` of its terms, all of them being positive."""
+        part = KernelSum(self.kernel, self._lifted[:count], self.alpha[:count], rough=True)
+        lifted = self._lift(rows)
+        bounds: Floats = part(lifted) * (1 - rough_error(lifted)) - 1e-20
+        if own is not None:
+            bounds -= np.where(
+                (own.vector >= 0) & (own.vector < count), self.alpha[own.vector], 0.0
+            )
+        return bounds
+
+    @cached_property
+    def _lifted(self) -> Floats:
+        return self._lift(self.vectors)
+
+    @cached_property
+    def _sum(self) -> KernelSum:
+        return KernelSum(self.kernel, self._lifted, self.alpha)
+
+    @cached_property
+    def _partners(self) -> Floats:
+        return as_partners(self._lifted)
+
+    def _lift(self, rows: Floats) -> Floats:
+        return self.kernel.lift(rows, self._centre)
+
+    def _by_terms(
+        self, rows: Floats, own: Own | None, reduce: Callable[[Floats, Floats], Floats]
+    ) -> Floats:
+        """`reduce(log of each row's largest term, its terms divided by that one)`, in blocks."""
+        partners, extent, log_alpha = self._partners, reach(self._lifted), np.log(self.alpha)
+        height = max(16, 2 * BLOCK_BYTES // (8 * len(self.alpha)))
+
+        def block(start: int) -> Floats:
+            lifted = self._lift(rows[start : start + height])
+            terms = exponents(lifted, partners, (reach(lifted), extent))
+            terms += log_alpha
+            if own is not None and len(self.alpha) > 1:
+                vector, share = own.take(slice(start, start + height))
+                mine = np.flatnonzero(vector >= 0)
+                with np.errstate(divide="ignore"):
+                    terms[mine, vector[mine]] += np.log1p(-share[mine])
+            peak = terms.max(axis=1)
+            terms -= peak[:, None]
+            return reduce(peak, np.exp(terms.clip(LOWEST_EXPONENT[8], 0.0, out=terms), out=terms))
+
+        large = len(rows) > 4 * height
+        with serial_blas if large else nullcontext():
+            return np.concatenate(spread(block, range(0, len(rows), height), large))

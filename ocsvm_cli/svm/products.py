@@ -1,0 +1,107 @@
+"""K·v in blocks that fit the cache, over all cores. Every kernel sum goes through here."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+
+import numpy as np
+
+from ocsvm_cli.arrays import Floats
+from ocsvm_cli.svm.kernels import Kernel, as_partners, reach
+from ocsvm_cli.threads import serial_blas, spread
+
+# Each thread holds one block of kernel values, of this many bytes.
+BLOCK_BYTES = 1 << 19
+_BLOCK_COLUMNS = 512
+# Multiplications below which threads cost more than they save.
+_THREADED_WORK = 6e6
+# Rows with gamma·‖x − centre‖² above this are too far out for single precision.
+_ROUGH_REACH = 500.0
+
+
+class KernelSum:
+    """f(x) = Σ weightⱼ·k(xⱼ, x) over fixed lifted rows xⱼ.
+
+    A `rough` Gaussian sum works in single precision, twice as fast and within `rough_error`.
+    """
+
+    def __init__(self, kernel: Kernel, lifted: Floats, weights: Floats, rough: bool = False):
+        self._kernel, self._lifted, self._weights = kernel, lifted, weights
+        if kernel.name == "linear":
+            lifted, weights = (weights @ lifted)[None, :], np.ones(1)
+        self._rough = rough and kernel.gaussian and reach(lifted) < 1e30
+        self._dtype = np.dtype(np.float32 if self._rough else np.float64)
+        self._count = len(lifted)
+        self._width = -(-self._count // max(1, -(-self._count // _BLOCK_COLUMNS))) or 1
+        self._blocks = [
+            (
+                as_partners(part.astype(self._dtype, copy=False)),
+                weights[start : start + self._width].astype(self._dtype),
+                reach(part),
+            )
+            for start in range(0, self._count, self._width)
+            for part in [lifted[start : start + self._width]]
+        ]
+
+    def __call__(self, lifted: Floats) -> Floats:
+        """f at each lifted row."""
+        sums = np.zeros(len(lifted))
+        work = len(lifted) * self._count * (lifted.shape[1] + 20)
+        height = self._height(len(lifted), work)
+
+        def add_up(start: int) -> None:
+            rows = lifted[start : start + height]
+            extent = reach(rows)
+            with np.errstate(over="ignore", invalid="ignore"):
+                rows = rows.astype(self._dtype, copy=False)
+                total = sums[start : start + height]
+                buffer = np.empty(len(rows) * self._width, self._dtype)
+                for partners, weights, partner_extent in self._blocks:
+                    out = buffer[: len(rows) * len(weights)].reshape(len(rows), -1)
+                    values = self._kernel.block(rows, partners, (extent, partner_extent), out)
+                    total += np.dot(values, weights)
+
+        with serial_blas if work > _THREADED_WORK else nullcontext():
+            spread(add_up, range(0, len(lifted), height), work > _THREADED_WORK)
+        if self._rough and reach(lifted) > _ROUGH_REACH:
+            far = lifted[:, -2] < -_ROUGH_REACH
+            sums[far] = KernelSum(self._kernel, self._lifted, self._weights)(lifted[far])
+        return sums
+
+    def _height(self, rows: int, work: int) -> int:
+        # Independent of the number of threads, so that rounding is too.
+        most = BLOCK_BYTES // (self._dtype.itemsize * max(self._width, 32))
+        pieces = -(-rows // most)
+        if work > _THREADED_WORK:
+            pieces += pieces % 2
+        return -(-rows // pieces) if rows else 1
+
+
+def kernel_matrix(kernel: Kernel, lifted: Floats, rough: bool = False) -> Floats:
+    """The whole kernel matrix of a working set."""
+    extent = reach(lifted)
+    matrix = np.empty((len(lifted), len(lifted)), np.float32 if rough else np.float64)
+    if rough and extent <= _ROUGH_REACH:
+        lifted = lifted.astype(np.float32)
+    partners = as_partners(lifted)
+
+    def fill(start: int) -> None:
+        rows, out = lifted[start : start + 128], matrix[start : start + 128]
+        if rows.dtype == out.dtype:
+            kernel.block(rows, partners, (extent, extent), out)
+        else:
+            kernel.block(rows, partners, (extent, extent)).clip(1e-26, 1.0, out=out)
+
+    spread(fill, range(0, len(lifted), 128), matrix.size * (lifted.shape[1] + 20) > _THREADED_WORK)
+    return matrix
+
+
+def rough_error(lifted: Floats) -> Floats:
+    """A bound on a rough sum's error at each row, as a share of Σ|weightⱼ|·k(xⱼ, x).
+
+    A dot product of m terms errs by at most m·ε·(‖z‖ + ‖z'‖)²/2, and only partners within
+    e⁻²⁰ of a row count; the constant covers `exp` and the sum over one block.
+    """
+    extent = np.minimum(-lifted[:, -2], _ROUGH_REACH)
+    error: Floats = 2.0**-24 * ((lifted.shape[1] + 2) * (8 * extent + 40) + _BLOCK_COLUMNS + 8)
+    return error

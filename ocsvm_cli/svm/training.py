@@ -1,0 +1,79 @@
+"""From rows and parameters to a trained machine."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from ocsvm_cli.arrays import Floats
+from ocsvm_cli.errors import ConvergenceWarning, InputError, OcsvmWarning
+from ocsvm_cli.svm.duplicates import Distinct, merge_duplicates
+from ocsvm_cli.svm.kernels import Kernel, centre_of
+from ocsvm_cli.svm.machine import Machine
+from ocsvm_cli.svm.parameters import Parameters
+from ocsvm_cli.svm.solver import Forecast, Solution, solve
+
+
+class Trained(NamedTuple):
+    machine: Machine
+    solution: Solution
+    distinct: Distinct
+
+
+class TrainingSet:
+    """Rows with duplicates merged, ready to be trained on under any number of settings."""
+
+    def __init__(self, rows: Floats, weights: Floats | None = None) -> None:
+        self.distinct = merge_duplicates(rows, np.ones(len(rows)) if weights is None else weights)
+        self.rows = rows.take(self.distinct.first, axis=0)
+        self._lifted: dict[Kernel, Floats] = {}
+
+    def train(self, parameters: Parameters, forecast: Forecast | None = None) -> Trained:
+        name, nu, gamma, degree, coef0, tol, max_iter = parameters
+        if isinstance(gamma, str):
+            gamma = 1 / (
+                self.rows.shape[1]
+                if gamma == "auto"
+                else total_variance(self.rows, self.distinct.weights) or 1.0
+            )
+        kernel = Kernel(name, float(gamma), int(degree), float(coef0))
+        if kernel not in self._lifted:
+            self._lifted = {kernel: kernel.lift(self.rows, centre_of(self.rows))}
+        lifted = self._lifted[kernel]
+        solution = solve(kernel, lifted, self.distinct, float(nu), tol, int(max_iter), forecast)
+        if not solution.converged:
+            capped = 0 < max_iter <= solution.steps
+            warnings.warn(
+                f"the solver stopped {solution.violation:.2g} from optimal, short of tol {tol:g}; "
+                + (
+                    "raise max_iter, or set it to 0" if capped else "scale the columns or raise tol"
+                ),
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        if name in ("linear", "poly"):
+            size = solution.alpha @ np.abs(kernel.diagonal(lifted[solution.support]))
+            if abs(solution.rho) <= 1e-4 * size:
+                warnings.warn(
+                    f"rho is about 0: the rows surround the origin, so the {name} kernel cannot "
+                    "separate them from it; use the rbf kernel, or move the data off the origin",
+                    OcsvmWarning,
+                    stacklevel=3,
+                )
+        machine = Machine(kernel, self.rows[solution.support], solution.alpha, solution.rho)
+        return Trained(machine, solution, self.distinct)
+
+
+def total_variance(rows: Floats, weights: Floats) -> float:
+    """The sum of the columns' variances."""
+    shares = weights / weights.sum()
+    with np.errstate(over="ignore", invalid="ignore"):
+        apart = rows - rows[0]
+        apart -= np.einsum("i,ij->j", shares, apart)
+        variance = float(np.einsum("i,i->", shares, np.einsum("ij,ij->i", apart, apart)))
+    if not math.isfinite(variance):
+        raise InputError("the values are too large for their variance to be found; scale them")
+    return variance if variance > 1e-300 else 0.0
