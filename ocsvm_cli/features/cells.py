@@ -1,0 +1,111 @@
+"""Move cells between Arrow, NumPy and Python.
+
+`pyarrow.array`, `pyarrow.scalar` and `to_numpy` import pandas, which takes longer than the whole
+of a small command, so everything here goes through buffers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ocsvm_cli.arrays import Floats, Indices, Mask
+
+Cells: TypeAlias = Any  # a pyarrow Array or ChunkedArray
+
+
+def from_numpy(values: np.ndarray[Any, Any], blank: Mask | None = None) -> Cells:
+    """A 1-D array of numbers or booleans, null where `blank`."""
+    valid = None if blank is None else pa.py_buffer(np.packbits(~blank, bitorder="little"))
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    buffers = [valid, pa.py_buffer(np.ascontiguousarray(data))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def from_texts(texts: Sequence[str]) -> Cells:
+    encoded = [text.encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
+
+
+@cache
+def literal(text: str) -> Any:
+    """A string as an argument for Arrow's functions."""
+    return from_texts([text])[0]
+
+
+def chunks_of(cells: Cells) -> list[Cells]:
+    return list(cells.chunks) if isinstance(cells, pa.ChunkedArray) else [cells]
+
+
+def to_floats(cells: Cells) -> Floats:
+    """Numeric or boolean cells as a new array, with NaN for null."""
+    values, start = np.empty(len(cells)), 0
+    for chunk in chunks_of(cells):
+        if not len(chunk):
+            continue
+        if chunk.type != pa.float64():
+            chunk = pc.cast(chunk, pa.float64(), safe=False)
+        part = values[start : start + len(chunk)]
+        part[:] = np.frombuffer(chunk.buffers()[1], np.float64, len(chunk), 8 * chunk.offset)
+        if chunk.null_count:
+            part[to_mask(pc.is_null(chunk))] = np.nan
+        start += len(chunk)
+    return values
+
+
+def to_mask(cells: Cells) -> Mask:
+    """Boolean cells, with False for null."""
+    parts = [np.zeros(0, dtype=bool)]
+    for chunk in filter(len, chunks_of(cells)):
+        valid, data = chunk.buffers()
+        bits = np.frombuffer(data, np.uint8)
+        flags = np.unpackbits(bits, count=chunk.offset + len(chunk), bitorder="little")
+        if valid is not None:
+            flags &= np.unpackbits(np.frombuffer(valid, np.uint8), None, len(flags), "little")
+        parts.append(flags[chunk.offset :].view(bool))
+    return np.concatenate(parts)
+
+
+def holds_numbers(cells: Cells) -> bool:
+    kind = cells.type
+    return bool(
+        pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+    )
+
+
+def as_text(cells: Cells) -> Cells:
+    """Cells of any type as strings, with "" for null."""
+    if cells.type != pa.string():
+        try:
+            cells = pc.cast(cells, pa.string())
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records, raw bytes
+            cells = from_texts(["" if cell is None else str(cell) for cell in cells.to_pylist()])
+    return pc.coalesce(cells, literal("")) if cells.null_count else cells
+
+
+def take(cells: Cells, rows: Indices) -> Cells:
+    return pc.take(cells, from_numpy(rows))
+
+
+def text_bytes(cells: Cells) -> list[memoryview]:
+    """The bytes of string cells, end to end."""
+    parts = []
+    for chunk in filter(len, chunks_of(cells)):
+        _, offsets, data = chunk.buffers()
+        ends = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+        parts.append(memoryview(data or b"")[ends[0] : ends[-1]])
+    return parts
+
+
+def distinct_texts(cells: Cells) -> tuple[list[str], Indices]:
+    """The distinct cells as text, and each cell's place among them."""
+    text = as_text(cells)
+    distinct = pc.unique(text)
+    return distinct.to_pylist(), to_floats(pc.index_in(text, value_set=distinct)).astype(np.intp)

@@ -1,0 +1,131 @@
+"""The columns of a model, frozen at `fit`, and how any later table is read by them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ocsvm_cli.arrays import Floats, Indices, Mask
+from ocsvm_cli.errors import InputError
+from ocsvm_cli.features.cells import distinct_texts
+from ocsvm_cli.features.numbers import is_missing, parse_numbers
+from ocsvm_cli.features.table import Table, find_names, fold, listing, suggestion
+from ocsvm_cli.threads import spread
+
+NUMBER, CATEGORY, LABEL, SKIPPED = "number", "category", "label", "skipped"
+BAD_ROW_RULES = ("fail", "skip", "flag")
+
+
+class Column(NamedTuple):
+    name: str
+    role: str
+    why: str = ""  # it is skipped
+    unit: str = ""  # that may follow a number
+    levels: tuple[str, ...] = ()  # of a category or label as first typed, commonest first
+
+
+class Values(NamedTuple):
+    """A table's modelled columns: numbers with NaN for blank, or level numbers with -1 for new."""
+
+    matrix: Floats  # columns × rows
+    bad: Mask
+    causes: dict[int, str]  # why each bad row is bad
+
+
+class Schema(NamedTuple):
+    columns: tuple[Column, ...]  # all of the training file's, in its order
+    named: bool
+    na: tuple[str, ...]  # words for missing besides the usual, in lower case
+
+    @property
+    def used(self) -> list[Column]:
+        return [column for column in self.columns if column.role != SKIPPED]
+
+    def with_na(self, words: Sequence[str]) -> Schema:
+        more = (str(word).strip().lower() for word in words)
+        return self._replace(na=tuple(dict.fromkeys([*self.na, *more])))
+
+    def name_columns(self, table: Table) -> Table:
+        """A table without a header takes the training file's, or that of the columns used."""
+        for columns in (self.columns, self.used):
+            if not table.named and self.named and len(columns) == len(table.names):
+                names = [column.name for column in columns]
+                return table._replace(header=names, names=names, named=True)
+        return table
+
+    def places(self, table: Table) -> list[int]:
+        """Where the used columns are in `table`."""
+        source, wanted = table.sources[0].name, [column.name for column in self.used]
+        if table.named and self.named:
+            found = find_names(wanted, table.names)
+            if lacking := [name for name, at in zip(wanted, found, strict=True) if at is None]:
+                spare = [name for at, name in enumerate(table.names) if at not in found]
+                hint = suggestion(lacking[0], spare) if spare else ""
+                raise InputError(
+                    f"{source} lacks the model's column{'s' * (len(lacking) > 1)} "
+                    f"{listing([repr(name) for name in lacking])}"
+                    + hint.replace("the columns are", "its other columns are")
+                )
+            return [at for at in found if at is not None]
+        if len(table.names) == len(self.columns):
+            return [at for at, column in enumerate(self.columns) if column.role != SKIPPED]
+        if len(table.names) == len(wanted):
+            return list(range(len(wanted)))
+        raise InputError(
+            f"{source} has {len(table.names)} columns, but the model was fitted on "
+            f"{len(self.columns)}, and without names on both they are matched by position"
+        )
+
+    def read(self, table: Table, known: dict[int, tuple[Floats, Mask]] | None = None) -> Values:
+        """`known` holds columns of the table that are parsed already."""
+        used, places = self.used, self.places(table)
+        matrix = np.empty((len(used), table.height))
+
+        def read_column(j: int) -> Indices:
+            column, place = used[j], places[j]
+            if column.role != NUMBER:
+                matrix[j] = self._level_numbers(table, place, column)
+                return np.zeros(0, dtype=np.intp)
+            matrix[j], bad = (known or {}).get(place) or parse_numbers(
+                table.columns[place], table.decimal_comma(place), column.unit, self.na
+            )
+            return np.flatnonzero(bad)
+
+        causes = dict(table.faults)
+        for j, rows in enumerate(spread(read_column, range(len(used)), table.height > 5000)):
+            for row in rows.tolist():
+                if row not in causes:
+                    cell = table.cell(row, places[j])
+                    shown = cell if len(cell) < 60 else cell[:57] + "..."
+                    kind = "finite number" if "inf" in cell.lower() else "number"
+                    causes[row] = f"column {table.names[places[j]]!r}: {shown!r} is not a {kind}"
+        bad = np.zeros(table.height, dtype=bool)
+        bad[list(causes)] = True
+        return Values(matrix, bad, causes)
+
+    def _level_numbers(self, table: Table, place: int, column: Column) -> Indices:
+        numbers = {level_key(level): number for number, level in enumerate(column.levels)}
+        # One spelling of missing stands for another, but "NA" may also be a level of its own.
+        blank = next((n for key, n in numbers.items() if is_missing(key, self.na)), -1)
+        texts, codes = distinct_texts(table.columns[place])
+        found = [numbers.get(level_key(t), blank if is_missing(t, self.na) else -1) for t in texts]
+        return np.array(found, dtype=np.intp)[codes]
+
+
+def level_key(text: str) -> str:
+    """A category as it is compared: whatever its case and spacing, and 7.0 as 7."""
+    key = fold(text)
+    return key.rstrip("0")[:-1] if re.fullmatch(r"-?\d+[.,]0+", key) else key
+
+
+def bad_row_error(table: Table, values: Values) -> InputError:
+    """The error for a table's first bad row."""
+    row = min(values.causes)
+    fix = "" if row in table.faults else "--na names a word for missing, -x drops a column, "
+    return InputError(
+        f"{table.where(row)}{':' if row in table.faults else ','} {values.causes[row]} "
+        f"({fix}--on-bad-row skip or flag goes on)"
+    )

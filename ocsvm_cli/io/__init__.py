@@ -1,0 +1,1 @@
+"""Readers, writers, atomic files and the model file."""
