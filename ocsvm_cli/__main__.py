@@ -1,0 +1,3 @@
+from ocsvm_cli.cli.main import run
+
+run()

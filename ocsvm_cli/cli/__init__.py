@@ -1,0 +1,1 @@
+"""The `ocsvm` command: one module for each subcommand."""

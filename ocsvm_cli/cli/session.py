@@ -1,0 +1,149 @@
+"""What surrounds every command: checks on its files, threads, progress and `--summary`."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import pyarrow as pa
+
+from ocsvm_cli.cli.options import Options, as_command
+from ocsvm_cli.cli.output import as_json, say
+from ocsvm_cli.detection.model import Model
+from ocsvm_cli.detection.scoring import Counts, Scoring
+from ocsvm_cli.errors import InputError, explain
+from ocsvm_cli.io.atomic import check_folder, replacing
+from ocsvm_cli.io.streams import STDIN
+from ocsvm_cli.text import printable
+from ocsvm_cli.threads import limit_threads
+
+
+class Session:
+    """One run of a command, which keeps `counts` and `model` up to date."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.counts = Counts()
+        self.model: Model | None = None
+
+    @property
+    def paths(self) -> list[str]:
+        if not self.options.data and sys.stdin and sys.stdin.isatty():
+            raise InputError("name a file, or pipe rows to standard input")
+        return list(self.options.data or [STDIN])
+
+    def scoring(self, model: Model | None = None, predict: bool = False) -> Scoring:
+        """By `model`, or by the one that -m names."""
+        options = self.options
+        self.model = model = model or Model.load(options.model)
+        return Scoring(
+            model._replace(schema=model.schema.with_na(options.na or ())),
+            model.cut(options.alarm_rate, options.threshold),
+            predict,
+            bool(options.explain),
+            bool(options.only_anomalies),
+            options.on_bad_row or "fail",
+        )
+
+    @property
+    def alert(self) -> bool:
+        return bool(self.options.fail_on_anomaly and self.counts.flagged)
+
+    def summary(self, seconds: float, error: BaseException | None) -> dict[str, Any]:
+        fitted_at = self.model and self.model.facts["fitted_at"]
+        ended = explain(error) if isinstance(error, Exception) else error and "interrupted"
+        return {
+            "ok": error is None,
+            "error": ended,
+            "rows_read": self.counts.read,
+            "rows_rejected": self.counts.rejected,
+            "rows_flagged": self.counts.flagged,
+            "model": self.options.model,
+            "model_age_seconds": fitted_at and round(time.time() - fitted_at, 3),
+            "seconds": round(seconds, 3),
+        }
+
+
+Body = Callable[[Session], bool | None]
+
+
+def command(
+    *names: str, required: tuple[str, ...] = (), writes_model: bool = False
+) -> Callable[[Body], Callable[..., bool | None]]:
+    """Make a function of a session into a command with these options. It returns `alert`."""
+
+    def decorate(body: Body) -> Callable[..., bool | None]:
+        def call(**given: Any) -> bool | None:
+            with _running(Options.of(given), writes_model) as session:
+                return body(session)
+
+        call.__doc__ = body.__doc__
+        declared: Callable[..., bool | None] = as_command(call, names, required)
+        return declared
+
+    return decorate
+
+
+@contextmanager
+def _running(options: Options, writes_model: bool) -> Iterator[Session]:
+    session, began = Session(options), time.monotonic()
+    _check_files(options, writes_model)
+    try:
+        if options.jobs is not None and options.jobs < 1 and options.jobs != -1:
+            raise InputError(f"--jobs must be 1 or more, not {options.jobs}")
+        jobs = options.jobs = None if options.jobs == -1 else options.jobs
+        if jobs:
+            pa.set_cpu_count(jobs)
+        with limit_threads(jobs):
+            yield session
+    except BaseException as error:
+        # A stale summary must not pass for this run's; but the first failure is the one to report.
+        with suppress(InputError, OSError):
+            _write_summary(session, began, error)
+        raise
+    if (counts := session.counts).rejected and not options.quiet:
+        verb = "skipped" if options.on_bad_row == "skip" or writes_model else "flagged"
+        say(
+            f"ocsvm: {verb} {counts.rejected:,} of {counts.read:,} rows as bad; "
+            f"the first is {printable(counts.first_rejection)}"
+        )
+    _write_summary(session, began, None)
+
+
+def _write_summary(session: Session, began: float, error: BaseException | None) -> None:
+    if session.options.summary:
+        with replacing(session.options.summary) as file:
+            file.write(as_json(session.summary(time.monotonic() - began, error)).encode() + b"\n")
+
+
+def _check_files(options: Options, writes_model: bool) -> None:
+    """Refuse to write over a file that this run reads or writes already."""
+    written = {"--output": options.output, "--summary": options.summary, "--plot": options.plot}
+    others = list(options.data or [STDIN])
+    if writes_model:
+        written["--model"] = options.model
+    elif options.model:
+        others.append(options.model)
+    taken = {_identity(path) for path in others}
+    for flag, path in written.items():
+        if path is not None and (path, flag) != (STDIN, "--output"):
+            if path in ("", STDIN):
+                raise InputError(f"{flag} needs the name of a file")
+            if (identity := _identity(path)) and identity in taken:
+                raise InputError(f"{flag} {path} would replace a file that this command also uses")
+            check_folder(path)
+            taken.add(identity)
+
+
+def _identity(path: str) -> object:
+    """Equal for two names of one ordinary file; None for a device or a pipe."""
+    try:
+        found = os.fstat(0) if path == STDIN else os.stat(path)
+    except OSError:
+        return os.path.realpath(path)
+    return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None

@@ -1,0 +1,1 @@
+"""Defaults, calibration, reasons and ranking, behind `Detector`."""

@@ -1,0 +1,116 @@
+"""Run the same per-file work on a Dask cluster, one task a file, and give the results in order."""
+
+from __future__ import annotations
+
+import logging
+import operator
+import os
+import pickle
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from ocsvm_cli import __version__
+from ocsvm_cli.errors import InputError
+from ocsvm_cli.features.schema import Schema
+from ocsvm_cli.features.table import Table
+from ocsvm_cli.io.dialect import ReadOptions
+from ocsvm_cli.io.reader import read_tables
+from ocsvm_cli.io.streams import STDIN
+from ocsvm_cli.threads import limit_threads
+
+Piece = TypeVar("Piece")
+
+CONNECT_SECONDS = 4
+WORKER_SECONDS = 60
+
+
+def on_cluster(
+    address: str,
+    work: Callable[[Iterable[Table]], Iterable[Piece]],
+    paths: Sequence[str],
+    options: ReadOptions,
+    schema: Schema,
+    jobs: int | None,
+) -> Iterator[Piece]:
+    """What `work(read_tables(paths, options, schema))` gives, one piece in memory at a time.
+
+    `work` holds the model. It travels as one task's result, which each worker fetches once and
+    which the scheduler can make again if its holder dies.
+    """
+    if STDIN in paths:
+        raise InputError("--scheduler needs files that the workers can open, not standard input")
+    with _connect(address) as client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        job = client.submit(_unpack, __version__, pickle.dumps((work, options, schema, jobs)))
+        files = deque(os.path.abspath(path) for path in paths)
+        layout = client.submit(_layout, job, files[0], pure=False)
+        running: deque[Any] = deque()
+        while files or running:
+            while files and len(running) < 2 * max(1, sum(client.nthreads().values())):
+                running.append(client.submit(_run, job, layout, files.popleft(), pure=False))
+            pieces = running.popleft()
+            for place in range(_result(client, client.submit(len, pieces))):
+                piece = _result(client, client.submit(operator.getitem, pieces, place))
+                if isinstance(piece, InputError):
+                    raise piece
+                yield piece
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install ocsvm with its extra, [dask]") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+
+
+def _result(client: Any, future: Any) -> Any:
+    """Wait for as long as there are workers to wait for."""
+    from concurrent.futures import CancelledError
+
+    from distributed import KilledWorker
+
+    idle = 0
+    while idle < WORKER_SECONDS:
+        try:
+            try:
+                return future.result(timeout=1)
+            except TimeoutError:
+                idle = 0 if client.nthreads() else idle + 1
+        except (KilledWorker, CancelledError, OSError, ImportError) as error:
+            raise InputError(f"the cluster could not finish: {error}") from None
+    raise InputError(
+        f"the scheduler has had no workers for {WORKER_SECONDS} s; start `dask worker`"
+    )
+
+
+def _unpack(version: str, packed: bytes) -> Any:
+    if version != __version__:
+        raise InputError(f"a worker has ocsvm {__version__}, but this is {version}")
+    return pickle.loads(packed)
+
+
+def _layout(job: Any, path: str) -> Table:
+    _, options, schema, _ = job
+    return next(read_tables([path], options, schema))._replace(columns=[])
+
+
+def _run(job: Any, layout: Table, path: str) -> list[Any]:
+    """A file's pieces, and after them the error that ended it, as in a local run."""
+    from distributed import get_worker
+
+    work, options, schema, jobs = job
+    pieces: list[Any] = []
+    # A worker with several threads already runs that many files at once.
+    with limit_threads(jobs or (1 if get_worker().state.nthreads > 1 else None)):
+        try:
+            pieces.extend(work(read_tables([path], options, schema, layout)))
+        except InputError as error:
+            pieces.append(error)
+    return pieces

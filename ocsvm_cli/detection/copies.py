@@ -1,0 +1,60 @@
+"""Know a training row when it comes again, so that its own term cannot vouch for it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ocsvm_cli.arrays import Floats, Indices
+from ocsvm_cli.svm.duplicates import row_keys
+from ocsvm_cli.svm.machine import Own
+
+if TYPE_CHECKING:
+    from ocsvm_cli.svm.training import Trained
+
+# With fewer distinct rows than this, equal rows are the data's nature and not a logger's stutter.
+_FEW_PATTERNS = 20
+
+
+class Copies(NamedTuple):
+    """The support vectors by the hash of their values, in the order of the hash."""
+
+    keys: Indices
+    vector: Indices
+    share: Floats
+
+    def own(self, values: Floats) -> Own:
+        keys = row_keys(comparable(values))
+        place = np.searchsorted(self.keys, keys).clip(0, len(self.keys) - 1)
+        return Own(np.where(self.keys[place] == keys, self.vector[place], -1), self.share[place])
+
+
+def comparable(values: Floats) -> Floats:
+    """Values as rows in which blanks are equal to each other."""
+    return np.where(np.isnan(values), np.inf, values).T
+
+
+def usual_repeats(counts: Floats) -> float:
+    """How many times the file typically repeats a row."""
+    return float(np.sort(counts)[len(counts) // 2]) if len(counts) >= _FEW_PATTERNS else 1.0
+
+
+def find_copies(trained: Trained, nu: float, values: Floats, counts: Floats) -> Copies:
+    """For a machine trained on the distinct rows `values`, which occurred `counts` times.
+
+    Copies are left out together, or a file that repeats its rows would look better than new data.
+    A row that occurs far more often than the rest keeps the support of its other copies.
+    """
+    solution, distinct = trained.solution, trained.distinct
+    vector = np.full(len(distinct.first), -1)
+    vector[solution.support] = np.arange(len(solution.support))
+    copies = np.bincount(distinct.group, counts)[solution.support]
+    left_out = max(10.0, 3 * usual_repeats(counts)) if len(counts) >= _FEW_PATTERNS else 1.0
+    room = distinct.weights[solution.support] * (1 - left_out / copies).clip(0.0, 1.0)
+    share = (1 - room / (solution.alpha * nu * distinct.weights.sum())).clip(0.0, 1.0)
+    rows = np.flatnonzero(vector[distinct.group] >= 0)
+    keys = row_keys(comparable(values[:, rows]))
+    order = np.argsort(keys)
+    vectors = vector[distinct.group[rows[order]]]
+    return Copies(keys[order], vectors, share[vectors])

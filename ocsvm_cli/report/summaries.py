@@ -1,0 +1,165 @@
+"""Models and evaluations in words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from ocsvm_cli.features.table import listing
+from ocsvm_cli.text import printable
+
+Line = tuple[str, str]
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "undefined"
+    return (
+        f"{100 * share:.0f}%" if share >= 0.995 else f"{100 * share:.{3 if share > 0.1 else 2}g}%"
+    )
+
+
+def figure(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.5g}"
+
+
+def aligned(lines: Sequence[Line], width: int) -> str:
+    """Labels in a column, with their texts wrapped beside them."""
+    from textwrap import fill
+
+    indent = max(len(label) for label, _ in lines) + 2
+    return "\n".join(
+        fill(
+            printable(text),
+            max(width, indent + 30),
+            initial_indent=label.ljust(indent),
+            subsequent_indent=" " * indent,
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+        for label, text in lines
+    )
+
+
+def data_lines(facts: dict[str, Any], every_column: bool = False) -> list[Line]:
+    """What was read, and which columns were used."""
+    most = math.inf if every_column else 20
+    rows = f"{facts['rows']:,}"
+    if facts["sampled"]:
+        rows += "; trained on a seeded sample (--max-train-rows 0 uses all)"
+    if titles := facts["title_lines"]:
+        rows += f"; passed over {titles} line{'s' * (titles > 1)} above the table"
+    roles = facts["column_roles"]
+    used = [name if role == "number" else f"{name} ({role})" for name, role in roles.items()]
+    lines = [("Rows", rows), ("Used", listing(used, int(min(most, len(used)))))]
+    if skipped := [f"{name} ({why})" for name, why in facts["columns_skipped"].items()]:
+        lines.append(("Skipped", ", ".join(skipped) if every_column else listing(skipped, 40)))
+    if codes := facts["missing_codes"]:
+        spelt = ", ".join(f"{code:.0f}" for code in codes)
+        lines.append(("Missing", f"{spelt} is taken as a code for no reading (--na '' keeps it)"))
+    return lines
+
+
+def fit_lines(facts: dict[str, Any]) -> list[Line]:
+    model = f"{_kernel(facts)}, nu {facts['nu']:g}; {facts['support_vectors']:,} support vectors"
+    return [*data_lines(facts), ("Model", model), *_alarm_lines(facts)]
+
+
+def inspect_lines(facts: dict[str, Any]) -> list[Line]:
+    rows, nu = facts["training_rows"], f"nu is {percent(facts['nu'])}"
+    state = "converged" if facts["converged"] else "NOT converged"
+    weighted = facts["settings"]["nu"] is None
+    outliers = f"{facts['outliers']:,} under rho, {percent(facts['outliers'] / rows)} of {rows:,}"
+    lines = [
+        ("Fitted", f"{facts['fitted_at']} by ocsvm {facts['ocsvm_version']}"),
+        *data_lines(facts, every_column=len(facts["columns_used"]) <= 100),
+        ("Scaling", facts["scale"]),
+        ("Kernel", _kernel(facts)),
+        (
+            "Solver",
+            f"{state} in {facts['iterations']:,} steps; "
+            f"violation {facts['violation']:.2g}, tol {facts['tol']:g}",
+        ),
+        (
+            "Support vectors",
+            f"{facts['support_vectors']:,}, {percent(facts['support_vectors'] / rows)} of {rows:,} "
+            f"training rows; {nu}, a lower bound",
+        ),
+        ("Outliers", f"{outliers}; {nu}, an upper bound" + " by weight" * weighted),
+        ("rho", figure(facts["rho"])),
+        ("‖w‖", figure(facts["w_norm"])),
+        ("Margin", f"{figure(facts['margin'])} (rho / ‖w‖)"),
+        ("Total slack", figure(facts["total_slack"])),
+        ("Cut", figure(facts["cut"]) + (" (calibrated)" if facts["alarm_rate"] else " (rho)")),
+        *_alarm_lines(facts),
+    ]
+    return lines + (_guarantee_lines(facts) if "bound" in facts else [])
+
+
+def evaluation_lines(facts: dict[str, Any]) -> list[Line]:
+    def three(value: float | None) -> str:
+        return "undefined" if value is None else f"{value:.3f}"
+
+    normal = listing(facts["normal_labels"]) or "none"
+    return [
+        ("Rows", f"{facts['rows']:,}, with {facts['anomalies']:,} anomalies (normal: {normal})"),
+        ("ROC AUC", three(facts["roc_auc"])),
+        ("Average precision", three(facts["average_precision"])),
+        ("Flagged", f"{facts['flagged']:,}"),
+        ("Precision", three(facts["precision"])),
+        ("Recall", three(facts["recall"])),
+        (
+            "False alarms",
+            f"{percent(facts['false_alarm_rate'])} of normal rows; "
+            f"{percent(facts['expected_alarm_rate'])} was expected",
+        ),
+    ]
+
+
+def _kernel(facts: dict[str, Any]) -> str:
+    gamma = f"gamma {facts['gamma']:.4g}"
+    details = {
+        "rbf": f", {gamma} (width {1 / facts['gamma']:.4g})",
+        "linear": "",
+        "poly": f", {gamma}, degree {facts['degree']}, coef0 {facts['coef0']:g}",
+        "sigmoid": f", {gamma}, coef0 {facts['coef0']:g}",
+    }
+    return str(facts["kernel"] + details[facts["kernel"]])
+
+
+def _alarm_lines(facts: dict[str, Any]) -> list[Line]:
+    asked, expected = facts["alarm_rate"], facts["expected_alarm_rate"]
+    text = f"expect {percent(expected)} of new normal rows to be flagged"
+    if asked is None and expected > 1.5 * facts["nu"]:
+        text += "; nu bounds only the training rows, and --alarm-rate sets this rate"
+    elif asked and expected > 1.05 * asked:
+        text += (
+            f"; {facts['calibration_rows']:,} rows cannot promise less, and {percent(asked)} "
+            f"needs {math.ceil(1 / asked) - 1:,} different ones"
+        )
+    lines = [("Alarms", text)]
+    if gross := facts["gross_share"]:
+        far = f"{percent(gross)} of the rows, far from all others; rows like them will be flagged"
+        lines.append(("Set aside", far))
+    return lines
+
+
+def _guarantee_lines(facts: dict[str, Any]) -> list[Line]:
+    threshold = (
+        f"--threshold {facts['threshold']:.6g} puts the cut at rho − 2 × {facts['safety_margin']:g}"
+    )
+    if facts["threshold_unreachable"]:
+        threshold += ", which is not above 0, so it would flag nothing; try a smaller --margin"
+    else:
+        threshold += (
+            f"; expect {percent(facts['threshold_alarm_rate'])} of new normal rows under it"
+        )
+    sure, most = 1 - facts["delta"], percent(facts["bound"])
+    bound = f"with probability {sure:g}, at most {most} of new rows fall under it"
+    if facts["bound_is_vacuous"]:
+        bound = (
+            f"{facts['bound']:.3g} at delta {facts['delta']:g}. That is above 1, so the paper's "
+            "bound promises nothing here; go by the expected rates above"
+        )
+    return [("Safer threshold", threshold), ("Bound", bound)]
