@@ -28,7 +28,7 @@ MISSING = frozenset(
     {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan"}
     | {"nat", "null", "(null)", "none", "nil", "missing", "undefined", "\\n"}
 )
-PADDING = ' \t"\u00a0\u202f'
+PADDING = ' \t\0"\u00a0\u202f'
 
 _SPACES = " \u00a0\u202f'’"  # between thousands
 _CURRENCY = "$€£¥₹"
@@ -40,7 +40,7 @@ _WITH_POINT = (
 _WITH_COMMA = rf"(?:\d+|[1-9]\d{{0,2}}(?:[.{_SPACES}]\d{{3}})+)(?:,\d+)?|,\d+"
 _DRESSED = re.compile(
     rf"[-+−(']?\s*[{_CURRENCY}]?\s*[-−]?(?P<digits>[.,]?\d[\d.,{_SPACES}]*?{_EXPONENT})"
-    rf"\s*[{_CURRENCY}]?(?P<unit>%|°[CF]?|[^\W\d_]{{1,4}}(?:/[^\W\d_]{{1,3}})?)?\)?"
+    rf"\s*[{_CURRENCY}]?(?P<unit>%|°[CF]?|[^\W\d_]{{1,4}}(?:/[^\W\d_]{{1,3}})?)?[-)]?"
 )
 
 
@@ -141,7 +141,7 @@ def _parse_slowly(text: Cells, comma: Mask | None, unit: str, na: tuple[str, ...
 def _undress(text: Cells, prefers_comma: Mask, unit: str) -> Floats:
     suffix = f"(?:{re.escape(unit)})?" if unit else ""
     for pattern, replacement in (
-        (r"^\((.*)\)$|^−(.*)$", r"-\1\2"),
+        (r"^\((.*)\)$|^−(.*)$|^(.*\d)-$", r"-\1\2\3"),
         (
             rf"^'?([-+]?) ?[{_CURRENCY}]? ?(.*?)[ \x{{a0}}\x{{202f}}]*[{_CURRENCY}]?{suffix}$",
             r"\1\2",

@@ -208,6 +208,9 @@ def _mostly_numbers(texts: list[str], unit: str) -> bool:
     words = [text for text in texts if text not in numbers]
     if len(words) < len(texts) / 10:
         return True
+    fractions = sum("." in text or "," in text for text in numbers)
+    if fractions > max(len(set(words)), 10):
+        return True
     # Measurements in several units, or past a detection limit, must not pass for ids.
     measured = [text for text, found in spelt if found or spelling(text.lstrip("<>=~ "))]
     if len(measured) > 0.95 * len(texts) and len(set(measured)) > 20:

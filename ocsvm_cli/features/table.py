@@ -149,7 +149,7 @@ def fold(name: str) -> str:
     from unicodedata import normalize
 
     plain = name if name.isascii() else normalize("NFC", name)
-    return " ".join(plain.strip().strip('"').split()).casefold()
+    return " ".join(plain.strip().strip('"\0').split()).casefold()
 
 
 def find_names(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:

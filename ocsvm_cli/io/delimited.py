@@ -34,6 +34,7 @@ from ocsvm_cli.io.streams import Stream, as_utf8
 from ocsvm_cli.threads import thread_count
 
 _BOM = "\ufeff"
+_TOTALS = {"total", "totals", "total:", "grand total", "sum"}
 
 
 def read_delimited(stream: Stream, options: ReadOptions, schema: Schema | None) -> Iterator[Table]:
@@ -45,7 +46,7 @@ def read_delimited(stream: Stream, options: ReadOptions, schema: Schema | None) 
         text = (text + (piece or b"")).removeprefix(codecs.BOM_UTF8)
         while line <= options.skip_lines and (skipped := LINE.match(text)):
             text, line = text[skipped.end() :], line + 1
-        if b"\0" in text[:200]:
+        if text[:40].count(b"\0") > len(text[:40]) / 4:  # UTF-16 without its mark
             raise not_utf8(name, line)
         if text.lstrip(b"[ \r\n").startswith(b'{"'):
             raise InputError(f"{name} is JSON; ocsvm reads CSV, TSV, NPY and Parquet")
@@ -108,6 +109,8 @@ class _Parser:
             self._header = []
         self._header_cells = from_texts([*self._header, *(names if self._header else [])])
         self._probe = max((j for j, cell in enumerate(header or []) if cell.strip()), default=0)
+        levels = (level for column in (schema.columns if schema else ()) for level in column.levels)
+        self._totals = _TOTALS - {level.casefold() for level in levels}
         self._fields = [str(j) for j in range(dialect.width)]
         self._as_text = arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(self._fields, pa.string())
@@ -125,7 +128,11 @@ class _Parser:
             suspects = pc.is_in(table.columns[self._probe], value_set=self._header_cells)
             for row in {*np.flatnonzero(to_mask(suspects)).tolist(), *faults}:
                 dropped[row] |= self._repeats_header(table, row)
-        return table.take(np.flatnonzero(~dropped)) if dropped.any() else table
+        if dropped.any():
+            table = table.take(np.flatnonzero(~dropped))
+        if self._ends_in_totals(table):
+            table.faults[table.height - 1] = "this is a row of totals, not of data"
+        return table
 
     def _one_record_a_line(self, text: bytes) -> tuple[Any, Indices, dict[int, str]] | None:
         """The common case, at Arrow's speed; None if anything is out of the ordinary."""
@@ -194,6 +201,12 @@ class _Parser:
             if not empty.any():
                 break
         return empty
+
+    def _ends_in_totals(self, table: Table) -> bool:
+        """A spreadsheet's last row would be the oddest of all. A category called so recurs."""
+        if not table.height or fold(last := table.cell(table.height - 1, 0)) not in self._totals:
+            return False
+        return bool(to_mask(pc.equal(table.columns[0], literal(last))).sum() == 1)
 
     def _repeats_header(self, table: Table, row: int) -> bool:
         cells = (table.cell(row, j).lstrip(_BOM) for j in range(len(table.columns)))

@@ -1,0 +1,1 @@
+"""ocsvm beside its peers. Run `python -m benchmarks --help` from the top of the clone."""

@@ -1,0 +1,37 @@
+import argparse
+import platform
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks import commands, detection, growth, solver, streaming
+from ocsvm_cli.threads import thread_count
+
+SUITES = {
+    "solver": solver.headline,
+    "grid": solver.grid,
+    "commands": commands.against_scripts,
+    "formats": commands.formats,
+    "streaming": streaming.run,
+    "growth": growth.run,
+    "detection": detection.run,
+}
+
+parser = argparse.ArgumentParser("python -m benchmarks", description="Prints Markdown tables.")
+parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; default: all")
+parser.add_argument(
+    "--data",
+    type=Path,
+    help="a folder with benchmark/NAME.npz (ADBench) and usps/usps_test.csv; "
+    "without it, made-up tables of the same shapes are timed",
+)
+arguments = parser.parse_args()
+if unknown := set(arguments.suites) - set(SUITES):
+    parser.error(f"no suite {unknown.pop()!r}")
+
+warnings.simplefilter("ignore", FutureWarning)
+libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "pyarrow", "scikit-learn"))
+print(f"{thread_count()} cores, Python {platform.python_version()}, {libraries}")
+for name in arguments.suites or SUITES:
+    print(f"\n## {name}\n")
+    SUITES[name](arguments.data)

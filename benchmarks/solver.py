@@ -1,0 +1,134 @@
+"""Fitting and scoring through Python, beside scikit-learn and, if it is installed, ThunderSVM."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.svm import OneClassSVM
+from threadpoolctl import threadpool_limits
+
+from benchmarks.measure import best_time, geometric_mean, heading, row
+from benchmarks.tables import named
+from ocsvm_cli import OneClassSVMDetector
+from ocsvm_cli.threads import thread_count
+
+PEERS: dict[str, Any] = {"scikit-learn": partial(OneClassSVM, cache_size=2000)}
+with suppress(ImportError, OSError):
+    import thundersvm
+
+    PEERS["ThunderSVM"] = partial(thundersvm.OneClassSVM, n_jobs=thread_count())
+
+_SCORED_ROWS = 10_000
+
+
+class Case(NamedTuple):
+    table: str
+    rows: int
+    nu: float
+    sharpness: float  # gamma × columns
+    kernel: str = "rbf"
+
+
+SEVEN = [
+    Case("mnist", 7_603, 0.1, 1),
+    Case("magic.gamma", 19_020, 0.1, 1),
+    Case("magic.gamma", 19_020, 0.5, 4),
+    Case("campaign", 20_000, 0.05, 1),
+    Case("campaign", 20_000, 0.5, 4),
+    Case("shuttle", 49_097, 0.05, 1),
+    Case("cover", 50_000, 0.1, 1),
+]
+FIVE_MORE = [
+    Case("donors", 50_000, 0.1, 1),
+    Case("cover", 20_000, 0.9, 1),
+    Case("cover", 10_000, 0.1, 16),
+    Case("clusters-30", 30_000, 0.2, 1),
+    Case("clusters-300", 10_000, 0.1, 1),
+]
+GRID = [
+    Case("normal-2", 200, 0.1, 1),
+    Case("usps", 2_007, 0.05, 266 / 128),
+    *(Case("clusters-10", rows, nu, 1) for rows in (2_000, 5_000) for nu in (0.01, 0.1, 0.9)),
+    Case("normal-2", 2_000, 0.05, 1),
+    Case("normal-2", 2_000, 0.1, 50),
+    Case("normal-5", 2_000, 0.01, 4),
+    Case("normal-10", 2_000, 0.1, 10),
+    Case("campaign", 5_000, 0.5, 32),
+    Case("normal-2", 20_000, 0.05, 8),
+    Case("clusters-2000", 2_000, 0.1, 1),
+    *(Case("clusters-10", 10_000, 0.1, 1, kernel) for kernel in ("linear", "poly", "sigmoid")),
+]
+
+
+def bare_loop(rows: int, vectors: int, columns: int) -> float:
+    """Seconds for matrix products and `exp` alone over rows × vectors values, on every core."""
+    random = np.random.default_rng(0)
+    left, right = random.random((128, columns)), -random.random((columns, 512)) / columns
+    blocks = rows * vectors / (128 * 512)
+    each = min(max(20, round(blocks / thread_count())), 2000)
+
+    def loop(_: int) -> None:
+        out = np.empty((128, 512))
+        for _ in range(each):
+            np.exp(np.matmul(left, right, out=out), out=out)
+
+    with threadpool_limits(1), ThreadPoolExecutor(thread_count()) as pool:
+        seconds = best_time(lambda: list(pool.map(loop, range(thread_count()))))
+    return seconds * blocks / (each * thread_count())
+
+
+def _time(data: Path | None, case: Case) -> dict[str, float]:
+    table = named(data, case.table, case.rows)
+    if case.kernel in ("linear", "poly"):
+        table = table - table.min(axis=0) + 1
+    settings = {"kernel": case.kernel, "nu": case.nu, "gamma": case.sharpness / table.shape[1]}
+    some, fit, score = table[:_SCORED_ROWS], {}, {}
+    for name, make in {"ocsvm": OneClassSVMDetector, **PEERS}.items():
+        model = make(
+            **settings | {"kernel": "polynomial"}
+            if (name, case.kernel) == ("ThunderSVM", "poly")
+            else settings
+        )
+        fit[name] = best_time(partial(model.fit, table))
+        score[name] = best_time(partial(model.decision_function, some))
+        if name == "ocsvm":
+            vectors = len(np.unique(model.support_vectors_, axis=0))
+            bare = bare_loop(len(some), vectors, table.shape[1])
+    ratios = {
+        "fit against scikit-learn": fit["scikit-learn"] / fit["ocsvm"],
+        "fit against the fastest peer": min(fit[name] for name in PEERS) / fit["ocsvm"],
+        "scoring against scikit-learn": score["scikit-learn"] / score["ocsvm"],
+        "scoring against the fastest peer": min(score[name] for name in PEERS) / score["ocsvm"],
+        "scoring time over the bare loop's": score["ocsvm"] / bare,
+    }
+    _, fit_gain, _, score_gain, overhead = ratios.values()
+    name = case.table if case.kernel == "rbf" else f"{case.table}, {case.kernel}"
+    shape = f"{len(table):,} × {table.shape[1]:,}"
+    gains = (
+        f"{fit_gain:.3g}×",
+        f"{score_gain:.3g}×",
+        f"{overhead:.2f}" if case.kernel == "rbf" else "",
+    )
+    row(name, shape, case.nu, float(case.sharpness), *fit.values(), *gains)
+    return ratios
+
+
+def _table(data: Path | None, cases: list[Case]) -> list[dict[str, float]]:
+    heading("table", "shape", "nu", "gamma·d", "ocsvm, s", *PEERS, "fit", "scoring", "÷ bare loop")
+    return [_time(data, case) for case in cases]
+
+
+def headline(data: Path | None) -> None:
+    results = _table(data, SEVEN + FIVE_MORE)
+    print()
+    heading("geometric mean", "first seven", "all twelve")
+    for name in results[0]:
+        ratios = [result[name] for result in results]
+        row(name, geometric_mean(ratios[: len(SEVEN)]), geometric_mean(ratios))
+
+
+def grid(data: Path | None) -> None:
+    _table(data, GRID)
