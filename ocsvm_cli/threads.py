@@ -126,7 +126,7 @@ def by_slices(work: Callable[[slice], Floats], rows: int, width: int) -> Floats:
 
     A few slices are taken in turn, which leaves the threads to the work inside them.
     """
-    step = max(1024, min(8192, _SLICE_VALUES // width))
+    step = max(640, min(8000, _SLICE_VALUES // width))
     slices = [slice(start, start + step) for start in range(0, rows, step)]
     if len(slices) < 8:
         return np.concatenate([np.zeros(0), *map(work, slices)])

@@ -32,7 +32,8 @@ class Copies(NamedTuple):
 
 def comparable(values: Floats) -> Floats:
     """Values as rows in which blanks are equal to each other."""
-    return np.where(np.isnan(values), np.inf, values).T
+    blank = np.isnan(values)
+    return (np.where(blank, np.inf, values) if blank.any() else values).T
 
 
 def usual_repeats(counts: Floats) -> float:

@@ -45,7 +45,8 @@ class Fitter:
             most = defaults.TRAIN_ROWS if settings.nu is None else 0
         sampled = 0 < most < rows
         drawn = _draw(rows, max(most, defaults.CALIBRATION_ROWS), shuffle=sampled)
-        self._held = matrix[:, drawn[: defaults.CALIBRATION_ROWS]]
+        few = rows <= defaults.CALIBRATION_ROWS
+        self._held = matrix if few else matrix[:, drawn[: defaults.CALIBRATION_ROWS]]
         centred = settings.kernel not in ("linear", "poly")
         self._encoder = fit_encoder(self._schema, matrix, settings.scaling, drawn, centred)
         if sampled:

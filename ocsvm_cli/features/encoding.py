@@ -56,7 +56,8 @@ class Encoder(NamedTuple):
 
     @property
     def width(self) -> int:
-        return len(self.owners) + 1
+        blanks = int(np.count_nonzero(self.numbers.blank_share))
+        return len(self.numbers.place) + blanks + sum(c.features for c in self.categories) + 1
 
     @property
     def owners(self) -> Indices:
@@ -67,8 +68,14 @@ class Encoder(NamedTuple):
 
     def encode(self, values: Floats) -> Floats:
         """Values (columns × rows) as features (rows × features)."""
-        numbers, count = self.numbers, values.shape[1]
-        features = np.zeros((count, self.width))
+        features = np.zeros((values.shape[1], self.width))
+        step = max(256, (1 << 17) // self.width)  # small enough for the cache
+        for start in range(0, len(features), step):
+            self._fill(features[start : start + step], values[:, start : start + step])
+        return features
+
+    def _fill(self, features: Floats, values: Floats) -> None:
+        numbers = self.numbers
         start = len(numbers.place)
         raw = values[numbers.place].T if self.categories else values.T
         blank = np.isnan(raw)
@@ -97,7 +104,6 @@ class Encoder(NamedTuple):
             start += category.features
         if blanks or self.categories or (self.squash and numbers.constant.any()):
             features[:, -1] = np.sqrt(self.never_seen(values).sum(axis=0))
-        return features
 
     def never_seen(self, values: Floats) -> Floats:
         """The squared distance that each value adds by being of a kind unknown in training."""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ocsvm_cli.arrays import Floats, Mask
 from ocsvm_cli.errors import InputError
+from ocsvm_cli.features import compute as pc
 from ocsvm_cli.features.cells import Cells, as_text, distinct_texts, holds_numbers, take
 from ocsvm_cli.features.numbers import is_missing, parse_numbers, spelling
 from ocsvm_cli.features.schema import (
@@ -31,6 +31,7 @@ from ocsvm_cli.threads import spread
 MAX_LEVELS = 10_000
 MAX_LABELS = 1_000
 _SAMPLE = 1000
+_FIRST_TRY = 3000  # rows that are parsed to see whether a column is numbers
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIMESTAMP = re.compile(
@@ -121,13 +122,17 @@ class _Judge:
         if pa.types.is_boolean(cells.type):
             return Column(name, CATEGORY, levels=self._levels(place, MAX_LEVELS))
         unit, texts = "", []
-        if not holds_numbers(cells) and self._parse(place, "", 200)[1].any():
+        values, bad = self._parse(place, "", _FIRST_TRY)
+        if bad.any() and not holds_numbers(cells):
             texts = self._sample(place)
             unit = _unit(texts)
         if not texts or _mostly_numbers(texts, unit):
-            values, bad = self._parse(place, unit)
+            if unit or len(values) < len(cells):
+                values, bad = self._parse(place, unit)
             present = values[~np.isnan(values)]
-            if len(present) or not bad.any():
+            if not texts and bad.sum() > len(present) / 10 and not holds_numbers(cells):
+                texts = self._sample(place)  # text that begins only after the first rows
+            if (len(present) or not bad.any()) and (not texts or _mostly_numbers(texts, unit)):
                 self.parsed[place] = values, bad
                 why = "empty" if not len(present) else ""
                 if not (why or forced) and (self.table.named or not holds_numbers(cells)):
@@ -135,7 +140,7 @@ class _Judge:
                 if why == "id" and len(np.unique(present)) <= min(50, len(present) / 10):
                     return Column(name, CATEGORY, levels=self._levels(place, MAX_LEVELS))
                 return Column(name, SKIPPED, why) if why else Column(name, NUMBER, unit=unit)
-            texts = self._sample(place)  # text that began only after the first rows
+            texts = texts or self._sample(place)
         if not forced and (why := self._not_a_category(place, texts, words)):
             return Column(name, SKIPPED, why)
         return Column(name, CATEGORY, levels=self._levels(place, MAX_LEVELS))

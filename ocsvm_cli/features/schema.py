@@ -80,7 +80,7 @@ class Schema(NamedTuple):
         )
 
     def read(self, table: Table, known: dict[int, tuple[Floats, Mask]] | None = None) -> Values:
-        """`known` holds columns of the table that are parsed already."""
+        """`known` holds columns of the table that are parsed already; it is emptied."""
         used, places = self.used, self.places(table)
         matrix = np.empty((len(used), table.height))
 
@@ -89,9 +89,11 @@ class Schema(NamedTuple):
             if column.role != NUMBER:
                 matrix[j] = self._level_numbers(table, place, column)
                 return np.zeros(0, dtype=np.intp)
-            matrix[j], bad = (known or {}).get(place) or parse_numbers(
-                table.columns[place], table.decimal_comma(place), column.unit, self.na
-            )
+            if known and place in known:
+                matrix[j], bad = known.pop(place)
+            else:
+                comma = table.decimal_comma(place)
+                matrix[j], bad = parse_numbers(table.columns[place], comma, column.unit, self.na)
             return np.flatnonzero(bad)
 
         causes = dict(table.faults)

@@ -14,6 +14,9 @@ from ocsvm_cli.features.cells import from_numpy
 from ocsvm_cli.features.table import MAX_COLUMNS, Source, Table
 from ocsvm_cli.io.streams import CHUNK_BYTES, Stream
 
+# Every table costs time for each column, so wide ones are not cut finer than this.
+_FEWEST_ROWS = 1500
+
 
 def read_npy(stream: Stream) -> Iterator[Table]:
     """Piece by piece, so that a file of any size, or a pipe, takes little memory."""
@@ -28,7 +31,7 @@ def read_npy(stream: Stream) -> Iterator[Table]:
         raise InputError(f"{name} is a damaged NPY file: {error}") from None
     _check_array(shape, dtype, name)
     row_bytes = dtype.itemsize * math.prod(shape[1:])
-    step = max(1, CHUNK_BYTES // row_bytes)
+    step = max(_FEWEST_ROWS, CHUNK_BYTES // row_bytes)
 
     def rows_from_stream(count: int, order: Any = "C") -> Any:
         data = bytearray()
@@ -60,7 +63,7 @@ def read_parquet(stream: Stream) -> Iterator[Table]:
         with parquet.ParquetFile(source) as file:
             names, start = file.schema_arrow.names, 0
             _check_width(len(names), stream.name)
-            step = max(1024, CHUNK_BYTES // (8 * len(names)))
+            step = max(_FEWEST_ROWS, CHUNK_BYTES // (8 * len(names)))
             for batch in file.iter_batches(step):
                 yield _table(names, batch.columns, stream.name, start)
                 start += len(batch)

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
 from ocsvm_cli.errors import InputError
+from ocsvm_cli.features import compute as pc
 from ocsvm_cli.features.cells import Cells, text_bytes, to_mask
 from ocsvm_cli.features.numbers import Spelling, spelling
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from ocsvm_cli.arrays import Indices, Mask
 from ocsvm_cli.errors import InputError
+from ocsvm_cli.features import compute as pc
 from ocsvm_cli.features.cells import from_texts, literal, to_mask
 from ocsvm_cli.features.numbers import spelling
 from ocsvm_cli.features.schema import Schema

@@ -190,7 +190,7 @@ class _Head:
         if len(self.full) < 3 and len(self.columns) == self.width:
             return {j: c.unit for j, c in enumerate(self.columns) if c.role == NUMBER}
         units, rows = {}, self.full[len(self.full) // 2 :]
-        for j in range(min(self.width, 100)):
+        for j in range(min(self.width, 40)):
             found = [spelling(row.cells[j]) for row in rows if not is_missing(row.cells[j])]
             if (numbers := [number for number in found if number]) and 2 * len(numbers) >= len(
                 found

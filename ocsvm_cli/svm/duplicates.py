@@ -54,9 +54,9 @@ def row_keys(rows: Floats) -> Indices:
     """A 64-bit hash of each row. Model files hold these, so it is part of their format."""
     multipliers = _mix(np.arange(1, rows.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
     keys = np.empty(len(rows), dtype=np.uint64)
-    step = 1 + (1 << 15) // rows.shape[1]
+    step = 64 + (1 << 15) // rows.shape[1]
     for start in range(0, len(rows), step):
-        bits = (rows[start : start + step] + 0.0).view(np.uint64)  # + 0.0 turns −0 into 0
+        bits = (rows[start : start + step] + 0.0).view(np.uint64)  # adding 0 turns −0 into 0
         bits ^= bits >> np.uint64(32)  # round numbers differ only in their high bits
         keys[start : start + step] = np.einsum("ij,j->i", bits, multipliers)
     return _mix(keys)

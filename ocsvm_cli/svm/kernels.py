@@ -7,9 +7,11 @@ the product the exponent. For the others z = √gamma·x and h = coef0/2.
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.introspect import opt_func_info
 
 from ocsvm_cli.arrays import Floats
 
@@ -19,8 +21,12 @@ KERNELS = ("rbf", "linear", "poly", "sigmoid")
 _LARGEST = 1e140
 # Past this gamma·‖x − centre‖², cancellation in the product costs more than 1e-11.
 _FAR = 1e4
-# `exp` is ten times slower where it underflows, so exponents stop here (by bytes per value).
-LOWEST_EXPONENT = {4: -60.0, 8: -600.0}
+# Where NumPy has vector code for `exp2` it beats `exp`, and exponents are kept in bits.
+_EXP2_CODE = opt_func_info("^exp2$", "float32").get("exp2", {}).get("ff", {})
+_IN_BITS = not _EXP2_CODE.get("current", "baseline").startswith("baseline")
+power, NATS = (np.exp2, math.log(2)) if _IN_BITS else (np.exp, 1.0)
+# `power` is ten times slower where it underflows, so exponents stop here (by bytes per value).
+LOWEST_EXPONENT = {4: -60.0 / NATS, 8: -600.0 / NATS}
 
 
 class Kernel(NamedTuple):
@@ -38,17 +44,22 @@ class Kernel(NamedTuple):
     def lift(self, rows: Floats, centre: Floats) -> Floats:
         """Rows in the form that the other methods take; only the Gaussian kernel is centred."""
         lifted = np.empty((len(rows), rows.shape[1] + 2))
-        lifted[:, -1] = 1.0
         if self.gaussian:
+            # Whole-array passes are faster than passes over all but two columns.
+            lifted[:, :-2], lifted[:, -2:] = rows, 0.0
             with np.errstate(over="ignore"):
-                z = rows - centre
-                z *= np.sqrt(2.0 * self.gamma)
-            z.clip(-_LARGEST, _LARGEST, out=lifted[:, :-2])
-            lifted[:, -2] = -0.5 * np.einsum("ij,ij->i", lifted[:, :-2], lifted[:, :-2])
+                lifted -= np.append(centre, (0.0, 0.0))
+                lifted *= math.sqrt(2.0 * self.gamma / NATS)
+                squares = np.einsum("ij,ij->i", lifted, lifted)
+            if squares.max(initial=0.0) > _LARGEST**2:
+                lifted.clip(-_LARGEST, _LARGEST, out=lifted)
+                squares = np.einsum("ij,ij->i", lifted, lifted)
+            lifted[:, -2] = -0.5 * squares
         else:
             linear = self.name == "linear"
             np.multiply(rows, 1.0 if linear else np.sqrt(self.gamma), out=lifted[:, :-2])
             lifted[:, -2] = 0.0 if linear else self.coef0 / 2
+        lifted[:, -1] = 1.0
         return lifted
 
     def diagonal(self, lifted: Floats) -> Floats:
@@ -70,9 +81,10 @@ class Kernel(NamedTuple):
             return self._finish(np.matmul(lifted, partners, out=out))
         values = exponents(lifted, partners, reaches, out)
         lowest = LOWEST_EXPONENT[values.itemsize]
-        if (reaches[0] ** 0.5 + reaches[1] ** 0.5) ** 2 > -lowest:
+        slow_underflow = values.itemsize == 4 or not _IN_BITS
+        if slow_underflow and (reaches[0] ** 0.5 + reaches[1] ** 0.5) ** 2 > -lowest:
             values.clip(lowest, 0.0, out=values)
-        return np.exp(values, out=values)
+        return power(values, out=values)
 
     def _finish(self, products: Floats) -> Floats:
         if self.name == "sigmoid":
@@ -104,12 +116,12 @@ def reach(lifted: Floats) -> float:
 def exponents(
     lifted: Floats, partners: Floats, reaches: tuple[float, float], out: Floats | None = None
 ) -> Floats:
-    """−gamma·‖x − y‖² for every pair."""
+    """−gamma·‖x − y‖² for every pair, in units of `NATS`."""
     values: Floats = np.matmul(lifted, partners, out=out)
     if values.itemsize == 8 and min(reaches) > _FAR:
         # Neighbours that are both far from the centre lose their digits; subtract them directly.
         far = np.flatnonzero(lifted[:, -2] < -_FAR)
-        i, j = np.nonzero(values[far] > 1e-12 * lifted[far, -2:-1] - 40.0)
+        i, j = np.nonzero(values[far] > 1e-12 * lifted[far, -2:-1] - 60.0)
         i = far[i]
         step = 1 + (1 << 20) // len(partners)
         for start in range(0, len(i), step):

@@ -12,10 +12,12 @@ import numpy as np
 from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.svm.kernels import (
     LOWEST_EXPONENT,
+    NATS,
     Kernel,
     as_partners,
     centre_of,
     exponents,
+    power,
     reach,
 )
 from ocsvm_cli.svm.products import BLOCK_BYTES, KernelSum, rough_error
@@ -107,7 +109,7 @@ class Machine:
         self, rows: Floats, own: Own | None, reduce: Callable[[Floats, Floats], Floats]
     ) -> Floats:
         """`reduce(log of each row's largest term, its terms divided by that one)`, in blocks."""
-        partners, extent, log_alpha = self._partners, reach(self._lifted), np.log(self.alpha)
+        partners, extent, log_alpha = self._partners, reach(self._lifted), np.log(self.alpha) / NATS
         height = max(16, 2 * BLOCK_BYTES // (8 * len(self.alpha)))
 
         def block(start: int) -> Floats:
@@ -118,10 +120,11 @@ class Machine:
                 vector, share = own.take(slice(start, start + height))
                 mine = np.flatnonzero(vector >= 0)
                 with np.errstate(divide="ignore"):
-                    terms[mine, vector[mine]] += np.log1p(-share[mine])
+                    terms[mine, vector[mine]] += np.log1p(-share[mine]) / NATS
             peak = terms.max(axis=1)
             terms -= peak[:, None]
-            return reduce(peak, np.exp(terms.clip(LOWEST_EXPONENT[8], 0.0, out=terms), out=terms))
+            terms.clip(LOWEST_EXPONENT[8], 0.0, out=terms)
+            return reduce(peak * NATS, power(terms, out=terms))
 
         large = len(rows) > 4 * height
         with serial_blas if large else nullcontext():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ocsvm_cli.svm.kernels import Kernel, as_partners, reach
 from ocsvm_cli.threads import serial_blas, spread
 
 # Each thread holds one block of kernel values, of this many bytes.
-BLOCK_BYTES = 1 << 19
+BLOCK_BYTES = 640 << 10
 _BLOCK_COLUMNS = 512
 # Multiplications below which threads cost more than they save.
 _THREADED_WORK = 6e6
@@ -32,7 +33,8 @@ class KernelSum:
         self._rough = rough and kernel.gaussian and reach(lifted) < 1e30
         self._dtype = np.dtype(np.float32 if self._rough else np.float64)
         self._count = len(lifted)
-        self._width = -(-self._count // max(1, -(-self._count // _BLOCK_COLUMNS))) or 1
+        even = -(-self._count // max(1, -(-self._count // _BLOCK_COLUMNS)))
+        self._width = 16 * -(-even // 16) or 16  # whole vector registers
         self._blocks = [
             (
                 as_partners(part.astype(self._dtype, copy=False)),
@@ -55,7 +57,7 @@ class KernelSum:
             with np.errstate(over="ignore", invalid="ignore"):
                 rows = rows.astype(self._dtype, copy=False)
                 total = sums[start : start + height]
-                buffer = np.empty(len(rows) * self._width, self._dtype)
+                buffer = _aligned(len(rows) * self._width, self._dtype)
                 for partners, weights, partner_extent in self._blocks:
                     out = buffer[: len(rows) * len(weights)].reshape(len(rows), -1)
                     values = self._kernel.block(rows, partners, (extent, partner_extent), out)
@@ -75,6 +77,12 @@ class KernelSum:
         if work > _THREADED_WORK:
             pieces += pieces % 2
         return -(-rows // pieces) if rows else 1
+
+
+def _aligned(size: int, dtype: np.dtype[Any]) -> Floats:
+    """An empty array that starts on a cache line, which is worth a tenth of the time."""
+    spare = np.empty(size + 16, dtype)
+    return spare[-spare.__array_interface__["data"][0] % 64 // dtype.itemsize :]
 
 
 def kernel_matrix(kernel: Kernel, lifted: Floats, rough: bool = False) -> Floats:
@@ -103,5 +111,5 @@ def rough_error(lifted: Floats) -> Floats:
     e⁻²⁰ of a row count; the constant covers `exp` and the sum over one block.
     """
     extent = np.minimum(-lifted[:, -2], _ROUGH_REACH)
-    error: Floats = 2.0**-24 * ((lifted.shape[1] + 2) * (8 * extent + 40) + _BLOCK_COLUMNS + 8)
+    error: Floats = 2.0**-24 * ((lifted.shape[1] + 2) * (8 * extent + 60) + _BLOCK_COLUMNS + 8)
     return error
