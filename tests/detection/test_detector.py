@@ -1,0 +1,102 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from ocsvm_cli import Detector, InputError, NotFittedError
+from ocsvm_cli.detection.evaluation import average_precision, roc_auc
+from tests.conftest import DAY, WEEK, normal
+
+
+def test_frames_give_what_the_commands_give(ocsvm, model):
+    day = pd.read_csv(DAY, parse_dates=["timestamp"]).set_axis(range(1000, 1288))
+    detector = Detector().fit(pd.read_csv(WEEK))
+    found = detector.predict(day[day.columns[::-1]])
+    pd.testing.assert_frame_equal(found[day.columns], day)
+    expected = ocsvm("score", DAY, "-m", model).column("log_ratio", float)
+    assert list(found["log_ratio"]) == pytest.approx(expected, rel=1e-6)
+    ranked = detector.rank(day, 5)
+    assert list(ranked["row"]) == ocsvm("rank", DAY, "-m", model, "-n", 5).column("row", int)
+    assert list(ranked.index) == list(ranked["row"] + 999)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"nu": 0.1, "label": "host"}, {"kernel": "poly", "coef0": 1}]
+)
+def test_a_saved_model_scores_the_same(settings, tmp_path):
+    detector = Detector(**settings).fit(WEEK)
+    detector.save(tmp_path / "m")
+    loaded = Detector.load(tmp_path / "m")
+    pd.testing.assert_frame_equal(
+        loaded.predict(DAY, explain=True), detector.predict(DAY, explain=True)
+    )
+    assert (loaded.inspect(), loaded.settings) == (detector.inspect(), detector.settings)
+
+
+def test_the_order_of_rows_does_not_matter():
+    rows = normal(800, 3)
+    forward, backward = (Detector().fit(r).score(rows)["score"] for r in (rows, rows[::-1]))
+    assert (forward == backward).all()
+
+
+def test_the_top_rows_found_by_bounds_are_those_of_a_full_ranking():
+    rows = np.random.default_rng(0).standard_t(5, (30_000, 4))
+    rows[500:505] = rows[np.abs(rows).sum(axis=1).argmax()]
+    detector = Detector(max_train_rows=2500).fit(rows)
+    everything = np.argsort(detector.score(rows)["log_ratio"].round(8).to_numpy(), kind="stable")
+    assert list(detector.rank(rows, 100)["row"] - 1) == list(everything[:100])
+
+
+def test_misuse_is_named():
+    with pytest.raises(NotFittedError):
+        Detector().score([[1.0]])
+    with pytest.raises(InputError, match="unknown setting 'mu'"):
+        Detector(mu=1)
+    with pytest.raises(InputError, match="has 3 columns, but the model was fitted on 2"):
+        Detector().fit(normal(20, 2)).score(normal(5, 3))
+    with pytest.raises(InputError, match=r"row 2, column 'column_1': 'inf' is not a finite"):
+        Detector().fit([[1.0], [np.inf], [2.0]])
+
+
+def test_the_measures_agree_with_scikit_learn_on_ties():
+    levels = normal(500, 1)[:, 0].round(1)
+    truth = levels + normal(500, 1, 1)[:, 0] < -1
+    assert roc_auc(truth, levels) == pytest.approx(roc_auc_score(truth, -levels))
+    assert average_precision(truth, levels) == pytest.approx(
+        average_precision_score(truth, -levels)
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "normal_label"),
+    [
+        ((0.0, 1.0), None),
+        ((1, -1), None),
+        ((False, True), None),
+        (("Normal", "smurf"), None),
+        (("a", "b"), "a"),
+    ],
+)
+def test_evaluate_reads_the_usual_labels(labels, normal_label, model):
+    day = pd.read_csv(DAY)
+    day["fault"] = np.array(labels)[day["fault"]]
+    facts = Detector.load(model).evaluate(day, "fault", normal_label)
+    assert (facts["anomalies"], facts["recall"], facts["roc_auc"]) == (7, 1, 1)
+    assert facts["precision"] == 7 / facts["flagged"]
+
+
+def test_evaluate_refuses_unclear_labels_and_a_model_that_reads_them(model):
+    with pytest.raises(InputError, match="--normal"):
+        Detector.load(model).evaluate(pd.read_csv(DAY).assign(fault="x"), "fault")
+    with pytest.raises(InputError, match="-x fault"):
+        Detector().fit(DAY).evaluate(DAY, "fault")
+
+
+def test_a_sweep_is_the_fits_one_by_one():
+    rows = normal(400, 3)
+    swept = Detector().sweep(rows, nu=[0.05, 0.4], width=[1, 8])
+    assert list(swept["gamma"]) == [1, 1, 0.125, 0.125]
+    for line in swept.to_dict("records"):
+        detector = Detector(nu=line["nu"], gamma=line["gamma"], tol=1e-4).fit(rows)
+        assert line == {name: detector.inspect()[name] for name in line}
+        assert line["outliers"] == (detector.predict(rows)["prediction"] < 0).sum()

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from ocsvm_cli.features.cells import from_texts
+from ocsvm_cli.features.numbers import parse_numbers, spelling
+
+NAN = np.nan
+
+
+def parse(cell, comma=False, **options):
+    """Beside a plain number, so that the column is mixed."""
+    values, bad = parse_numbers(
+        from_texts([cell, "7"]), np.ones(2, bool) if comma else None, **options
+    )
+    assert values[1] == 7
+    return "bad" if bad[0] else values[0]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [(" 1.5 ", 1.5), ("+2e3", 2000), ("1,5", 1.5), ("1,234.5", 1234.5), ("1.234,5", 1234.5),
+     ("1\u00a0234,5", 1234.5), ("1'234.5", 1234.5), ("1,234,567", 1234567), ("12,34,567", 1234567),
+     ("−3", -3), ("(3.5)", -3.5), ("3.5-", -3.5), ("$4", 4), ("-$1,000.25", -1000.25),
+     ("4,5 €", 4.5)],
+)  # fmt: skip
+@pytest.mark.parametrize("comma", [False, True])
+def test_unambiguous_numbers_need_no_decimal_mark(cell, value, comma):
+    assert parse(cell, comma) == value
+    assert spelling(cell)
+
+
+def test_the_decimal_mark_settles_the_rest():
+    assert (parse("1,234"), parse("1.234")) == (1234, 1.234)
+    assert (parse("1,234", comma=True), parse("1.234", comma=True)) == (1.234, 1234)
+
+
+@pytest.mark.parametrize(
+    "cell", ["", " ", "NA", "n/a", "NaN", "null", "None", "?", "-", "#N/A", "\\N"]
+)
+def test_missing(cell):
+    assert np.isnan(parse(cell))
+
+
+@pytest.mark.parametrize(
+    "cell", ["abc", "inf", "1e999", "1.2.3", "1,2,3", "12 ms", "5%", "#DIV/0!", "--4"]
+)
+def test_bad(cell):
+    assert parse(cell) == "bad"
+
+
+def test_a_column_has_one_unit():
+    assert (parse("12 ms", unit="ms"), parse("12.5%", unit="%")) == (12, 12.5)
+    assert parse("12 s", unit="ms") == "bad"
+
+
+def test_more_words_and_codes_for_missing():
+    assert np.isnan([parse("Timeout", na=("timeout",)), parse("-200,0", na=("-200",))]).all()

@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from ocsvm_cli import Detector, InputError
+from tests.conftest import normal
+
+N = 200
+RANDOM = np.random.default_rng(0)
+WHOLE = RANDOM.integers(1000, 9000, N)
+
+
+def role_of(name, cells, tmp_path, **settings):
+    path = tmp_path / "t.csv"
+    pd.DataFrame({"x": normal(len(cells), 1)[:, 0], name: cells}).to_csv(path, index=False)
+    facts = Detector(**settings).fit(path).inspect()
+    return (facts["column_roles"] | facts["columns_skipped"])[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "role"),
+    [
+        ("bytes", WHOLE, "number"),
+        ("sorted", np.sort(WHOLE), "number"),
+        ("response_time", WHOLE, "number"),
+        ("number_of_calls", WHOLE, "number"),
+        ("paid", WHOLE, "number"),
+        ("hour", np.arange(N) % 24, "number"),
+        ("offset", normal(N, 1)[:, 0] + 1.7e9, "number"),
+        ("price", [f"${n:,}.50" for n in WHOLE], "number"),
+        ("wait", [f"{n} ms" for n in WHOLE], "number"),
+        ("sparse", [""] * (N - 3) + ["1.5", "2", "7"], "number"),
+        ("n", np.arange(N), "row counter"),
+        ("n", RANDOM.permutation(N), "row counter"),
+        ("customerId", WHOLE, "id"),
+        ("token", [f"k{n:x}z{i}" for i, n in enumerate(WHOLE)], "id"),
+        ("store_id", WHOLE % 4, "category"),
+        ("net", RANDOM.choice(["3G", "4G", "5G"], N), "category"),
+        ("up", RANDOM.choice([True, False], N), "category"),
+        ("t", 1_700_000_000 + 60 * np.arange(N), "timestamp"),
+        ("t", pd.date_range("2026-01-01", periods=N, freq="h", tz="UTC"), "timestamp"),
+        ("t", ["Mon, 2 Mar 2026 10:00"] * N, "timestamp"),
+        ("t", ["18.00.00", "19.00.00"] * (N // 2), "timestamp"),
+        ("text", [f"it was {n} when the pump was last seen" for n in WHOLE], "free text"),
+        ("nothing", [""] * N, "empty"),
+    ],
+)
+def test_roles(name, cells, role, tmp_path):
+    assert role_of(name, cells, tmp_path) == role
+
+
+def test_a_chosen_column_is_used_whatever_it_looks_like(tmp_path):
+    assert role_of("n", np.arange(N), tmp_path, columns="x,n") == "number"
+
+
+@pytest.mark.parametrize("row", [0, 150, 4000])
+def test_one_word_among_numbers_is_an_error_and_never_drops_the_column(row, tmp_path):
+    cells = [str(value) for value in normal(4001, 1)[:, 0]]
+    cells[row] = "oops"
+    with pytest.raises(InputError, match=f"line {row + 2}, column 'v': 'oops' is not a number"):
+        role_of("v", cells, tmp_path)
+
+
+def test_text_that_begins_late_is_still_a_category(tmp_path):
+    assert role_of("state", [""] * 3500 + ["on", "off"] * 50, tmp_path) == "category"
+
+
+def test_a_logger_s_code_for_missing_is_no_measurement():
+    rows = normal(400, 3) + 20
+    rows[::10, :2] = -200
+    assert Detector().fit(rows).inspect()["missing_codes"] == [-200]
+    assert Detector(na="").fit(rows).inspect()["missing_codes"] == []
+    assert Detector().fit(np.maximum(-200, 150 * normal(400, 3))).inspect()["missing_codes"] == []
+
+
+def test_too_many_levels_are_refused(tmp_path):
+    with pytest.raises(InputError, match="limit is 10,000"):
+        role_of("k", [f"k{i}" for i in range(10_001)], tmp_path, columns="k")

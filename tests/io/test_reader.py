@@ -1,0 +1,181 @@
+import csv
+import gzip
+import io
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ocsvm_cli.io import records, streams
+from ocsvm_cli.io.dialect import ReadOptions
+from ocsvm_cli.io.reader import read_all
+from tests.conftest import DAY, normal
+
+TEXT = DAY.read_text()
+HEAD, BODY = TEXT.split("\n", 1)
+FRAME = pd.read_csv(DAY, dtype=str, keep_default_na=False)
+EUROPEAN = re.sub(r"(\d)\.(\d)", r"\1,\2", TEXT.replace(",", ";"))
+
+SAVED_AS = {
+    "semicolons": TEXT.replace(",", ";"),
+    "tabs": TEXT.replace(",", "\t"),
+    "pipes": TEXT.replace(",", "|"),
+    "decimal commas": EUROPEAN,
+    "thousands points": re.sub(r";1(\d{3});", r";1.\1;", EUROPEAN),
+    "thousands commas": re.sub(r",1(\d{3}),", r',"1,\1",', TEXT),
+    "bom and crlf": "\ufeff" + TEXT.replace("\n", "\r\n"),
+    "cr": TEXT.replace("\n", "\r"),
+    "no last line end": TEXT.rstrip(),
+    "empty rows": f"\n{HEAD}\n\n" + BODY.replace("\n", "\n,,,,,,,,\n  \n", 3) + "\n\n",
+    "empty columns": TEXT.replace("\n", ",,\n"),
+    "rows end in a delimiter": f"{HEAD}\n" + BODY.replace("\n", ",\n"),
+    "title": "Server report, March\n\n" + TEXT,
+    "padded title": "Report,,,,,,,,\nRows,288,,,,,,,\n,,,,,,,,\n" + TEXT,
+    "sep line": "sep=;\n" + TEXT.replace(",", ";"),
+    "spaces": TEXT.replace(",", " , "),
+    "capitals": f"{HEAD.upper()}\n{BODY}",
+    "NA": TEXT.replace(",,", ",N/A,"),
+    "quoted": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL),
+    "pandas index": FRAME.to_csv(),
+    "R row names": FRAME.set_axis(FRAME.index + 1).to_csv(index_label=False, quoting=csv.QUOTE_ALL),
+    "header again": TEXT.replace("2026-03-09 12:00", f"{HEAD}\n2026-03-09 12:00", 1),
+    "gzip": gzip.compress(TEXT.encode()),
+    "parquet": pd.read_csv(DAY, parse_dates=["timestamp"], dtype={"host": "category"}).to_parquet(),
+}
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_every_way_of_saving_gives_the_same_result(way, ocsvm, write, model):
+    path = write(SAVED_AS[way])
+    for command in (["score", "-m", model], ["rank", "-n", 0]):
+        clean, saved = (ocsvm(*command, file).column("log_ratio", float) for file in (DAY, path))
+        assert saved == pytest.approx(clean, rel=1e-6, abs=1e-6)
+
+
+@pytest.mark.parametrize("way", [way for way in SAVED_AS if way != "parquet"])
+def test_it_does_not_matter_where_the_stream_is_cut(way, ocsvm, write, model, monkeypatch):
+    expected = ocsvm("score", DAY, "-m", model).column("p_value")
+    monkeypatch.setattr(streams.Stream, "chunks", lambda self: iter(lambda: self.read(97), b""))
+    assert ocsvm("score", write(SAVED_AS[way]), "-m", model).column("p_value") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "header", "first"),
+    [
+        ("value\n1,5\n2\n3,25\n", ["value"], ["1,5"]),
+        ("1.5\n2\n3\n", None, ["1.5"]),
+        ("1,5;2,5\n3,5;4,5\n", None, ["1,5", "2,5"]),
+        ("0,1,2\n.5,.1,.2\n", ["0", "1", "2"], [".5", ".1", ".2"]),
+        ("name,2019,2020,2021\na,1,5,2\nb,4,4,4\n", ["name", "2019", "2020", "2021"], list("a152")),
+        ("p95,5m\n1,2\n3,4\n", ["p95", "5m"], ["1", "2"]),
+        ("a,?,?\nb,1,2\nc,3,4\n", None, ["a", "?", "?"]),
+        ("size,kind\nbig,cat\nbig,dog\n", ["size", "kind"], ["big", "cat"]),
+        ("big,cat\nbig,dog\nsmall,cat\n", None, ["big", "cat"]),
+        ('a,note\n1,"x;y;z"\n2,"p|q;r"\n', ["a", "note"], ["1", "x;y;z"]),
+        ("a,note\n1,x;y\n2,p;q\n", ["a", "note"], ["1", "x;y"]),
+        ('a,b\n1,5" disk\n2,"two\nlines"\n', ["a", "b"], ["1", '5" disk']),
+    ],
+)
+def test_small_and_awkward_heads(text, header, first, write):
+    table = read_all([str(write(text))], ReadOptions())
+    assert (table.header if table.named else None) == header
+    assert [column[0].as_py() for column in table.columns] == first
+
+
+@pytest.mark.parametrize("size", [1, 7, 1 << 20])
+def test_random_cells_come_back_as_written(size, write, monkeypatch):
+    random = np.random.default_rng(size)
+    letters = ["a", "é", ",", '"', "\n", " ", ";"]
+    rows = [
+        [str(n), *("".join(random.choice(letters, random.integers(6))) for _ in "xy")]
+        for n in range(150)
+    ]
+    csv.writer(text := io.StringIO()).writerows([["n", "x", "y"], *rows])
+    monkeypatch.setattr(streams, "CHUNK_BYTES", size)
+    table = read_all([str(write(text.getvalue()))], ReadOptions())
+    assert [list(row) for row in zip(*(c.to_pylist() for c in table.columns), strict=True)] == rows
+    assert table.lines[-1] == 151 + sum(cell.count("\n") for row in rows[:-1] for cell in row)
+
+
+def test_a_file_without_a_header_ranks_the_same(ocsvm, write):
+    named, bare = (ocsvm("rank", path).column("log_ratio") for path in (DAY, write(BODY)))
+    assert named == bare
+
+
+def test_flags_override(ocsvm, write):
+    path = write("junk 1 2\n10 20\n1 2\n2 1\n3 3\n".encode("utf-16"))
+    flags = ["-d", "space", "--encoding", "utf-16", "--skip-lines", 1, "--json", "-m", "m"]
+    for flag, names, rows in (
+        ("--header", ["10", "20"], 3),
+        ("--no-header", ["column_1", "column_2"], 4),
+    ):
+        facts = json.loads(ocsvm("fit", path, *flags, flag).out)
+        assert (facts["columns_used"], facts["rows"]) == (names, rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", ["is empty"]),
+        (HEAD, ["no rows"]),
+        (TEXT.replace("web-3", "wéb").encode("cp1252"), ["line 4", "--encoding"]),
+        ((TEXT + "é").encode("cp1252"), ["line 290", "--encoding"]),
+        (TEXT.encode("utf-16"), ["--encoding"]),
+        (TEXT.encode("utf-16-le"), ["--encoding"]),
+        (TEXT.replace("web-2", '"web-2', 1), ["line 3", "quote"]),
+        (TEXT.replace("web-2", '"web-2', 2), ["line 3", "quote"]),
+        (TEXT.rstrip("0\n") + '"0\n', ["line 289", "quote"]),
+        (TEXT + "2026-03-10 00:00,web-1\n", ["line 290", "2 fields where 9"]),
+        (TEXT + "Total,,,1,2,3,4,5,6\n", ["line 290", "totals"]),
+        (TEXT + ",".join(HEAD.split(",")[::-1]), ["line 290", "new header"]),
+        ("a;b\n1.234;5\n999;6\n12;7\n", ["'1.234'", "--decimal"]),
+        (gzip.compress(TEXT.encode())[:-50], ["cannot read"]),
+        (b"PK\x03\x04....", ["XLSX"]),
+        ('{"a": 1}\n', ["JSON"]),
+        (SAVED_AS["parquet"][:-20], ["damaged Parquet"]),
+        (b"\x93NUMPY\x01\x00\xff", ["damaged NPY"]),
+        ("1," * 20_000 + "1\n", ["limit is 20,000"]),
+        ("x" * (records.MAX_RECORD_BYTES + 1), ["limit of 16 MiB"]),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, list) else "",
+)
+def test_refusals_name_the_cause(content, words, ocsvm, write):
+    ocsvm("rank", write(content)).refuses("data.csv", *words)
+
+
+def test_several_files_are_matched_by_name(ocsvm, write, model):
+    second = write(FRAME[FRAME.columns[::-1]].to_csv(index=False, sep=";").replace(".", ","))
+    rows = ocsvm("score", DAY, second, "-m", model).rows
+    assert [(r["host"], r["p_value"]) for r in rows[:288]] == [
+        (r["host"], r["p_value"]) for r in rows[288:]
+    ]
+    assert sorted(ocsvm("rank", DAY, second, "-n", 2).column("row", int)) == [40, 328]
+    extra = write(FRAME.assign(more=1).to_csv(index=False), "extra.csv")
+    ocsvm("rank", DAY, extra).refuses("extra.csv has a column 'more'")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda a: a.reshape(-1, 2, 2),
+        np.asfortranarray,
+        lambda a: a.astype(">f4"),
+        lambda a: a.astype("i2"),
+    ],
+)
+@pytest.mark.parametrize("packed", [False, True])
+def test_npy(form, packed, write, monkeypatch):
+    monkeypatch.setattr("ocsvm_cli.io.arrays.CHUNK_BYTES", 64)
+    rows = (100 * normal(4000, 4)).round()
+    np.save(data := io.BytesIO(), form(rows))
+    path = write(gzip.compress(data.getvalue(), 1) if packed else data.getvalue(), "a.npy")
+    assert (rows == np.array(read_all([str(path)], ReadOptions()).columns).T).all()
+
+
+def test_npy_of_one_dimension_is_a_column_and_objects_are_refused(ocsvm):
+    np.save("one.npy", np.append(normal(50, 1), 9.0))
+    assert ocsvm("rank", "one.npy").rows[0]["row"] == "51"
+    np.save("objects.npy", np.array([{}, {}]), allow_pickle=True)
+    ocsvm("rank", "objects.npy").refuses("pickled")

@@ -1,0 +1,139 @@
+import numpy as np
+import pytest
+from sklearn.svm import OneClassSVM
+
+from ocsvm_cli import ConvergenceWarning, OcsvmWarning, OneClassSVMDetector
+from ocsvm_cli.svm import descent
+from ocsvm_cli.threads import limit_threads
+from tests.conftest import normal
+from tests.svm.reference import assert_optimal, kernel_of
+
+
+@pytest.mark.parametrize("nu", [0.01, 0.1, 0.5, 0.9])
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
+def test_agrees_with_libsvm(kernel, nu):
+    rows = np.random.default_rng(1).standard_t(5, (1203, 6))
+    rows = rows if kernel == "rbf" else rows - rows.min(axis=0) + 1
+    ours = OneClassSVMDetector(kernel, nu).fit(rows)
+    theirs = OneClassSVM(kernel=kernel, nu=nu, gamma="auto").fit(rows)
+
+    def objective(alpha, vectors):
+        return alpha @ kernel_of(ours, vectors, vectors) @ alpha
+
+    total = nu * len(rows)
+    libsvm = objective(theirs.dual_coef_[0] / total, theirs.support_vectors_)
+    assert objective(ours.dual_coef_, ours.support_vectors_) <= libsvm * (1 + 1e-6)
+    # LIBSVM keeps its kernel values in single precision.
+    slack = 2e-3 + 1e-6 * theirs.offset_[0]
+    assert (
+        np.abs(ours.decision_function(rows) * total - theirs.decision_function(rows)).max() < slack
+    )
+
+
+@pytest.mark.filterwarnings("ignore:rho is about 0")
+@pytest.mark.parametrize("seed", range(80))
+def test_random_problems_meet_the_optimality_conditions(seed):
+    random = np.random.default_rng(seed)
+    count, columns = int(random.choice([1, 2, 7, 60, 300, 900])), int(random.choice([1, 2, 5, 20]))
+    rows = random.standard_t(4, (count, columns)) + random.choice([0, 3])
+    rows = rows.round() if seed % 3 == 0 else rows
+    weights = random.choice([0.01, 1.0, 7.0], count) if seed % 5 == 0 else None
+    model = OneClassSVMDetector(
+        kernel=["rbf", "linear", "poly", "sigmoid"][seed % 4 * (seed % 8 < 4)],
+        nu=random.choice([1e-4, 0.03, 0.25, 0.5, 0.97, 1.0]),
+        gamma=random.choice([0.05, 1, 8]) / columns,
+        degree=int(random.integers(1, 5)),
+        coef0=random.choice([0.0, 1.0]),
+        tol=random.choice([1e-3, 1e-6]),
+    )
+    assert_optimal(model.fit(rows, sample_weight=weights), rows, weights)
+
+
+@pytest.mark.parametrize(
+    ("shape", "nu", "gamma"),
+    [((14_000, 2), 0.13, 0.1), ((2000, 10), 0.1, 1.0), ((3500, 6), 0.2, 3.0)],
+    ids=["rows left asleep", "gradient steps", "many blocks"],
+)
+def test_every_path_is_exact_and_holds_no_large_matrix(shape, nu, gamma, monkeypatch):
+    sizes, build = [], descent.kernel_matrix
+    monkeypatch.setattr(
+        descent,
+        "kernel_matrix",
+        lambda k, rows, rough: sizes.append(len(rows)) or build(k, rows, rough),
+    )
+    rows = normal(*shape)
+    assert_optimal(OneClassSVMDetector(nu=nu, gamma=gamma).fit(rows), rows)
+    assert max(sizes) <= descent.WIDE_BLOCK
+
+
+def test_the_answer_does_not_depend_on_threads():
+    rows, answers = normal(6000, 5), []
+    for jobs in (1, 2, 5):
+        with limit_threads(jobs):
+            answers.append(OneClassSVMDetector(nu=0.3).fit(rows).decision_function(rows))
+    assert (answers[0] == answers[1]).all() and (answers[0] == answers[2]).all()
+
+
+def test_a_cap_on_steps_warns():
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        model = OneClassSVMDetector(max_iter=5).fit(normal(3000, 4))
+    assert model.n_iter_ == 5 and not model.converged_
+
+
+def test_a_tiny_nu_is_the_hard_margin():
+    rows = np.random.default_rng(0).random((2000, 4))
+    tiny, hard = (OneClassSVMDetector(nu=nu).fit(rows) for nu in (1e-6, 1 / 2000))
+    assert (tiny.predict(rows) == 1).all()
+    assert tiny.offset_ == pytest.approx(hard.offset_, rel=1e-3)
+
+
+def test_rows_on_the_boundary_are_normal_in_either_order():
+    rows = normal(200, 20)
+    forward, backward = (
+        OneClassSVMDetector(nu=0.01).fit(r).predict(rows) for r in (rows, rows[::-1])
+    )
+    assert (forward < 0).mean() <= 0.01
+    assert (forward == backward).all()
+
+
+def test_equal_rows_are_not_outliers():
+    assert (OneClassSVMDetector(nu=0.05).fit_predict(np.ones((50, 3))) == 1).all()
+    bits = np.random.default_rng(0).integers(2, size=(500, 3))
+    assert (OneClassSVMDetector(nu=0.05).fit_predict(bits) < 0).mean() <= 0.05
+
+
+def test_an_offset_changes_nothing():
+    rows = normal(200, 2)
+    plain, shifted = (
+        OneClassSVMDetector().fit(r).decision_function(r) for r in (rows, rows + 1.7e9)
+    )
+    assert ((plain < 0) == (shifted < 0)).all()
+    assert np.abs(plain - shifted).max() < 1e-4
+
+
+@pytest.mark.parametrize("far", [1e3, 1e9, 1e100])
+def test_a_cluster_far_from_the_centre_keeps_its_digits(far):
+    rows = np.vstack([normal(300, 3), normal(100, 3, seed=1) + far])
+    assert_optimal(OneClassSVMDetector(nu=0.2, tol=1e-3).fit(rows), rows)
+
+
+def test_rows_of_weight_zero_are_absent():
+    rows = normal(200, 2)
+    padded, weights = np.vstack([rows, np.full((5, 2), 50.0)]), np.r_[np.ones(200), np.zeros(5)]
+    plain = OneClassSVMDetector(gamma="scale").fit(rows)
+    weighted = OneClassSVMDetector(gamma="scale").fit(padded[::-1], sample_weight=weights[::-1])
+    assert weighted.gamma_ == plain.gamma_
+    assert sorted(204 - weighted.support_) == list(plain.support_)
+    assert (weighted.decision_function(rows) == plain.decision_function(rows)).all()
+
+
+def test_a_weight_counts_a_row_that_many_times():
+    rows, counts = normal(150, 3), np.random.default_rng(1).integers(1, 4, 150)
+    weighted = OneClassSVMDetector().fit(rows, sample_weight=counts)
+    repeated = OneClassSVMDetector().fit(rows.repeat(counts, axis=0))
+    assert (weighted.decision_function(rows) == repeated.decision_function(rows)).all()
+
+
+def test_the_linear_kernel_on_centred_data_says_so():
+    with pytest.warns(OcsvmWarning, match="rho is about 0"):
+        OneClassSVMDetector("linear", nu=0.5).fit(normal(200, 2))
