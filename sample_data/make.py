@@ -31,10 +31,10 @@ def digits() -> pd.DataFrame:
 
 
 def toy() -> pd.DataFrame:
-    """A main cluster of 110 points and a small far one of 10, in [-1, 1]²."""
+    """A main cluster of 100 points and a small far one of 20, in [-1, 1]²."""
     random = np.random.default_rng(0)
-    main = random.normal([-0.3, -0.25], [0.2, 0.17], (110, 2))
-    far = random.normal([0.62, 0.6], 0.07, (10, 2))
+    main = random.normal([-0.3, -0.25], [0.2, 0.17], (100, 2))
+    far = random.normal([0.45, 0.45], 0.05, (20, 2))
     return pd.DataFrame(np.vstack([main, far]).clip(-1, 1).round(4), columns=["x", "y"])
 
 

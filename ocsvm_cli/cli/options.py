@@ -83,7 +83,7 @@ _READING = {
         "-d --delimiter", str, "MARK", "One character, tab or space. Default: found from the file."
     ),
     "decimal": Option(
-        "--decimal", str, "MARK", "The decimal mark, . or , Default: found from the file."
+        "--decimal", str, "MARK", "A point or a comma. Default: found from the file."
     ),
     "encoding": Option("--encoding", str, "NAME", "Such as cp1252 or utf-16. Default: UTF-8."),
     "header": Option(
@@ -200,7 +200,7 @@ def as_command(call: Any, names: tuple[str, ...], required: tuple[str, ...]) -> 
     ]
     if "data" in names:
         text = "CSV or TSV (also gzipped), NPY or Parquet. With none, or -, standard input."
-        argument = typer.Argument(metavar="[DATA]...", help=text, show_default=False)
+        argument = typer.Argument(metavar="DATA", help=text, show_default=False)
         parameters.insert(0, _keyword("data", Annotated[list[str] | None, argument], None))
     call.__signature__ = inspect.Signature(parameters)
     call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -126,7 +126,7 @@ def level_key(text: str) -> str:
 def bad_row_error(table: Table, values: Values) -> InputError:
     """The error for a table's first bad row."""
     row = min(values.causes)
-    fix = "" if row in table.faults else "--na names a word for missing, -x drops a column, "
+    fix = "" if row in table.faults else "--na names a word for missing; "
     return InputError(
         f"{table.where(row)}{':' if row in table.faults else ','} {values.causes[row]} "
         f"({fix}--on-bad-row skip or flag goes on)"

@@ -124,7 +124,7 @@ class _Head:
         texts = [self.records[row.place].text.decode().strip() for row in self.rows[1:]]
         if not all('"' not in text and (_is_number(text) or is_missing(text)) for text in texts):
             return False
-        counted = all(row.cells[0] == str(n) for n, row in enumerate(self.rows[1:], 1))
+        counted = all(row.cells[:-1] == [str(n)] for n, row in enumerate(self.rows[1:], 1))
         return decimal == "," or (len(self.rows[0].cells) == 1 and not counted)
 
     def dialect(self, has_header: bool | None, settled: bool) -> Dialect | None:
@@ -150,11 +150,13 @@ class _Head:
         for row in self.rows:
             if self._names_the_model(row) or (not above and _counts_columns(row.cells)):
                 return row, True
-            if self._is_data(row, units):
+            if self._is_data(
+                row, units, last=row is self.rows[-1] and (settled or len(self.full) > 5)
+            ):
                 break
             above.append(row)
         else:
-            if not settled and len(self.full) < 3:
+            if not settled and len(self.full) <= 5:
                 return None
             return self._top_of_text()
         titles = [r for r in above if r.filled == 1 and self.width > 1 and r.cells[0].strip()]
@@ -198,7 +200,7 @@ class _Head:
                 units[j] = numbers[-1].unit
         return units
 
-    def _is_data(self, row: _Row, units: dict[int, str]) -> bool:
+    def _is_data(self, row: _Row, units: dict[int, str], last: bool) -> bool:
         if len(row.cells) != self.width:  # a cut or overlong row must not pass for a title
             return row.filled > 2 and 2 * sum(map(_is_number, row.cells)) > row.filled
         if not units:
@@ -208,7 +210,7 @@ class _Head:
             return bool(self.columns) and row.filled > 1 and row is self.rows[-1]
         # "Rows exported,120,,," is part of a title.
         note = row.filled == 2 < self.width - 1 and row.cells[0][:1].isalpha()
-        return 2 * _words_in(row, units) < len(present) and (not note or row is self.rows[-1])
+        return 2 * _words_in(row, units) < len(present) and (last or not note)
 
 
 def _is_number(cell: str) -> bool:

@@ -52,7 +52,7 @@ def pictures_of(result: Result, schema: Schema, shape: tuple[int, int]) -> list[
     for row in range(result.table.height):
         label = "".join(f" label {printable(result.table.cell(row, j).strip())}" for j in labels)
         score = f"{added['score'][row]:.3g}"
-        caption = f"#{added['rank'][row]}{label}", f"row {added['row'][row]} {score}"
+        caption = f"#{added['rank'][row]}{label}", f"row {added['row'][row]}: {score}"
         pictures.append(Picture(ink[row], caption))
     return pictures
 

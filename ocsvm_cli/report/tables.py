@@ -18,7 +18,7 @@ from ocsvm_cli.text import printable
 
 _GAP = 2
 _WIDEST_CELL = 24
-_FORMATS = {"score": ".3g", "log_ratio": ".3g", "p_value": ".2g"}
+_FORMATS = {"score": ".3g", "log_ratio": ".2f", "p_value": ".2g"}
 
 
 def ranking_table(result: Result, schema: Schema, width: int) -> RichTable:
@@ -95,7 +95,9 @@ def _table(caption: str) -> RichTable:
 
 
 def _number(value: float | None, style: str) -> str:
-    return "" if value is None or math.isnan(value) else format(value, style)
+    if value is None or math.isnan(value):
+        return ""
+    return format(value, ".3g" if style == ".2f" and abs(value) >= 1e5 else style)
 
 
 def _width(name: str, cells: Sequence[str]) -> int:

@@ -69,14 +69,20 @@ class Machine:
             levels[lost] = self._by_terms(
                 rows[lost],
                 None if own is None else own.take(lost),
+                self.alpha,
                 lambda peak, terms: peak + np.log(terms.sum(axis=1)),
             )
         return levels
 
     def local_means(self, rows: Floats, values: Floats, own: Own | None = None) -> Floats:
-        """For each row, the mean of `values` over the support vectors by their shares of f."""
+        """For each row, the mean of `values` over the support vectors by their shares of f.
+
+        Vectors of very slight weight are passed over: a row is odd for being near only those.
+        """
+        slight = self.alpha < 0.01 * np.sort(self.alpha)[len(self.alpha) // 2]
+        alpha = self.alpha if np.count_nonzero(~slight) < 2 else np.where(slight, 0.0, self.alpha)
         return self._by_terms(
-            rows, own, lambda _, terms: terms @ values / terms.sum(axis=1, keepdims=True)
+            rows, own, alpha, lambda _, terms: terms @ values / terms.sum(axis=1, keepdims=True)
         )
 
     def lower_bounds(self, rows: Floats, count: int, own: Own | None = None) -> Floats:
@@ -106,10 +112,16 @@ class Machine:
         return self.kernel.lift(rows, self._centre)
 
     def _by_terms(
-        self, rows: Floats, own: Own | None, reduce: Callable[[Floats, Floats], Floats]
+        self,
+        rows: Floats,
+        own: Own | None,
+        alpha: Floats,
+        reduce: Callable[[Floats, Floats], Floats],
     ) -> Floats:
         """`reduce(log of each row's largest term, its terms divided by that one)`, in blocks."""
-        partners, extent, log_alpha = self._partners, reach(self._lifted), np.log(self.alpha) / NATS
+        partners, extent = self._partners, reach(self._lifted)
+        with np.errstate(divide="ignore"):
+            log_alpha = np.log(alpha) / NATS
         height = max(16, 2 * BLOCK_BYTES // (8 * len(self.alpha)))
 
         def block(start: int) -> Floats:

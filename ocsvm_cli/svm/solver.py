@@ -34,6 +34,8 @@ _SMALLEST_SKETCH = 256
 # With fewer support vectors a sketch is too noisy to prove anything.
 _SCREEN_FROM = 1500
 _ROUNDING = 1e-13
+# A quicker sketch is mostly overhead, and says little about the whole.
+_FORECAST_AFTER_SECONDS = 0.25
 
 Forecast = Callable[[float], None]
 
@@ -80,7 +82,10 @@ def solve(
             level = _Level(descent, lifted[:size], weights, nu, coarse)
             level.descend(0.1 * level.noise())
             coarse = level.alpha
-            if forecast is not None and (seconds := time.perf_counter() - began) > 0.25:
+            if (
+                forecast is not None
+                and (seconds := time.perf_counter() - began) > _FORECAST_AFTER_SECONDS
+            ):
                 forecast(seconds * (len(lifted) / size) ** 1.9)
                 forecast = None
         return _Level(descent, lifted, distinct.weights, nu, coarse).certify(tol)
