@@ -45,7 +45,9 @@ def shell_in_a_clone(home):
 
 def words_and_figures(text):
     """Figures may differ in their last digit from one processor to another."""
-    return NUMBER.sub("#", text).replace("─", "").split(), [float(n.replace(",", "")) for n in NUMBER.findall(text)]
+    return NUMBER.sub("#", text).replace("─", "").split(), [
+        float(n.replace(",", "")) for n in NUMBER.findall(text)
+    ]
 
 
 @pytest.mark.parametrize(

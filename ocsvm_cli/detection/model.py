@@ -105,7 +105,7 @@ class Model(NamedTuple):
             encoder["numbers"] = Numbers(**encoder["numbers"])
             encoder["categories"] = tuple(Levels(**levels) for levels in encoder["categories"])
             return cls(
-                Schema(tuple(columns), schema["named"], tuple(schema["na"])),
+                Schema(**schema | {"columns": tuple(columns), "na": tuple(schema["na"])}),
                 Encoder(**encoder),
                 Machine(**machine | {"kernel": Kernel(**machine["kernel"])}),
                 Copies(**saved["copies"]),

@@ -88,6 +88,8 @@ class Explainer:
         named &= alone | ~alone[:, :1]
         combination = ~(alone & named).any(axis=1)
         named[combination, :2] = True
+        ordinary = combination & (top[:, 0] < 1e-12)  # the row is the very model of the others
+        named[ordinary] = combination[ordinary] = False
 
         phrases = np.full(worst.shape, "", dtype=object)
         places = self._model.schema.places(table)

@@ -15,6 +15,7 @@ from ocsvm_cli.features import compute as pc
 from ocsvm_cli.features.cells import (
     Cells,
     as_text,
+    distinct_texts,
     from_numpy,
     from_texts,
     holds_numbers,
@@ -23,6 +24,7 @@ from ocsvm_cli.features.cells import (
     to_floats,
     to_mask,
 )
+from ocsvm_cli.features.times import CLOCK, seconds_of
 
 MISSING = frozenset(
     {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan"}
@@ -30,8 +32,9 @@ MISSING = frozenset(
 )
 PADDING = ' \t\0"\u00a0\u202f'
 
+_TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _SPACES = " \u00a0\u202f'’"  # between thousands
-_CURRENCY = "$€£¥₹"
+_CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
 _PLAIN = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _WITH_POINT = (
@@ -39,8 +42,8 @@ _WITH_POINT = (
 )
 _WITH_COMMA = rf"(?:\d+|[1-9]\d{{0,2}}(?:[.{_SPACES}]\d{{3}})+)(?:,\d+)?|,\d+"
 _DRESSED = re.compile(
-    rf"[-+−(']?\s*[{_CURRENCY}]?\s*[-−]?(?P<digits>[.,]?\d[\d.,{_SPACES}]*?{_EXPONENT})"
-    rf"\s*[{_CURRENCY}]?(?P<unit>%|°[CF]?|[^\W\d_]{{1,4}}(?:/[^\W\d_]{{1,3}})?)?[-)]?"
+    rf"[-+−(']?\s*{_CURRENCY}?\s*[-−]?(?P<digits>[.,]?\d[\d.,{_SPACES}]*?{_EXPONENT})"
+    rf"\s*{_CURRENCY}?(?P<unit>%|°[CF]?|[^\W\d_]{{1,4}}(?:/[^\W\d_]{{1,3}}\d?)?)?[-)]?"
 )
 
 
@@ -83,6 +86,11 @@ def parse_numbers(
     values = None
     if holds_numbers(cells) or pa.types.is_boolean(cells.type):
         values = to_floats(cells)
+    elif pa.types.is_duration(cells.type):
+        values = to_floats(pc.cast(cells, pa.int64())) / _TICKS[cells.type.unit]
+    elif unit == CLOCK:
+        texts, places = distinct_texts(cells)
+        values = np.array([seconds_of(text) for text in texts])[places]
     elif comma is None:
         values = _cast(cells := as_text(cells))
     if values is None:
@@ -143,7 +151,7 @@ def _undress(text: Cells, prefers_comma: Mask, unit: str) -> Floats:
     for pattern, replacement in (
         (r"^\((.*)\)$|^−(.*)$|^(.*\d)-$", r"-\1\2\3"),
         (
-            rf"^'?([-+]?) ?[{_CURRENCY}]? ?(.*?)[ \x{{a0}}\x{{202f}}]*[{_CURRENCY}]?{suffix}$",
+            rf"^'?([-+]?) ?{_CURRENCY}? ?(.*?)[ \x{{a0}}\x{{202f}}]*{_CURRENCY}?{suffix}$",
             r"\1\2",
         ),
     ):

@@ -39,6 +39,7 @@ class Schema(NamedTuple):
     columns: tuple[Column, ...]  # all of the training file's, in its order
     named: bool
     na: tuple[str, ...]  # words for missing besides the usual, in lower case
+    decimal_comma: bool = False  # in the training file
 
     @property
     def used(self) -> list[Column]:
@@ -127,6 +128,8 @@ def bad_row_error(table: Table, values: Values) -> InputError:
     """The error for a table's first bad row."""
     row = min(values.causes)
     fix = "" if row in table.faults else "--na names a word for missing; "
+    if row == 0 and table.sources[0].unit == "line" and row not in table.faults:
+        fix += "if this line is a header, --skip-lines or --header says so; "
     return InputError(
         f"{table.where(row)}{':' if row in table.faults else ','} {values.causes[row]} "
         f"({fix}--on-bad-row skip or flag goes on)"

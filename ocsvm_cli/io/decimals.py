@@ -11,30 +11,48 @@ from ocsvm_cli.errors import InputError
 from ocsvm_cli.features import compute as pc
 from ocsvm_cli.features.cells import Cells, text_bytes, to_mask
 from ocsvm_cli.features.numbers import Spelling, spelling
+from ocsvm_cli.features.schema import Schema
+from ocsvm_cli.features.table import find_names
 
 _SAMPLE = 40
 
 
 class Decimals:
-    """A column's own unambiguous cells decide for good; until then, the other columns' do."""
+    """A column's own unambiguous cells decide for good; until then, the other columns' do.
 
-    def __init__(self, names: Sequence[str], delimiter: str, given: str | None, source: str):
+    Failing both, a file that could be written like the model's training file is taken to be.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        delimiter: str,
+        given: str | None,
+        source: str,
+        schema: Schema | None,
+    ):
         self._names, self._delimiter, self._source = names, delimiter, source
         self._marks: list[str | None] = [given] * len(names)
+        self._trained: str | None = None
+        self._heeded: Sequence[int] = range(len(names))
+        if schema and delimiter != ("," if schema.decimal_comma else ";"):
+            self._trained = "," if schema.decimal_comma else "."
+        if schema and None not in (used := find_names([c.name for c in schema.used], names)):
+            self._heeded = [place for place in used if place is not None]
 
     def commas(self, columns: Sequence[Cells], any_comma: bool) -> tuple[bool, ...]:
         """Which columns have a decimal comma in this piece of the file."""
         undecided = {}
-        if any_comma or self._delimiter == ";" or "," in self._marks:
-            for j, cells in enumerate(columns):
-                if self._marks[j] is None and (found := _sample(cells)):
+        if any_comma or self._delimiter == ";" or "," in (*self._marks, self._trained):
+            for j in self._heeded:
+                if self._marks[j] is None and (found := _sample(columns[j])):
                     votes = sum(number.comma - number.point for number in found)
                     if votes:
                         self._marks[j] = "," if votes > 0 else "."
                     else:
                         undecided[j] = found
         common = Counter(filter(None, self._marks)).most_common(1)
-        marks = [mark or (common[0][0] if common else None) for mark in self._marks]
+        marks = [mark or (common[0][0] if common else self._trained) for mark in self._marks]
         for j, found in undecided.items():
             marks[j] = marks[j] or self._without_evidence(j, found)
         return tuple(mark == "," for mark in marks) if "," in marks else ()

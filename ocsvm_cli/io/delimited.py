@@ -34,7 +34,7 @@ from ocsvm_cli.io.streams import Stream, as_utf8
 from ocsvm_cli.threads import thread_count
 
 _BOM = "\ufeff"
-_TOTALS = {"total", "totals", "total:", "grand total", "sum"}
+_TOTALS = {"total", "totals", "total:", "grand total"}
 
 
 def read_delimited(stream: Stream, options: ReadOptions, schema: Schema | None) -> Iterator[Table]:
@@ -100,7 +100,7 @@ class _Parser:
         self.rest = b""
         header = dialect.header
         names = column_names(header or [""] * dialect.width)
-        self._decimals = Decimals(names, dialect.delimiter, options.decimal, name)
+        self._decimals = Decimals(names, dialect.delimiter, options.decimal, name, schema)
         if header is None and schema and schema.named and len(schema.columns) == dialect.width:
             header = [column.name for column in schema.columns]
         # A header of numbers cannot be told from a row, so it is never passed over.
@@ -117,13 +117,17 @@ class _Parser:
         )
 
     def feed(self, piece: bytes, final: bool) -> Table:
-        text = self.rest + piece
+        text, first_line = self.rest + piece, self.line
         cells, lines, faults = self._one_record_a_line(text) or self._record_by_record(text, final)
         any_comma = b"," in text if self.dialect.delimiter != "," else b'"' in text
         commas = self._decimals.commas(cells.columns, any_comma)
         source = Source(self.name, "line", commas, len(self.dialect.preamble))
         table = Table.of(self.dialect.header, cells.columns, source, lines, faults)
         dropped = self._empty_rows(table)
+        if self.dialect.width == 1 and b'""' in text:  # how a lone missing value is written
+            dropped &= np.array([not line.strip() for line in text.splitlines()])[
+                lines - first_line
+            ]
         if self._header:
             suspects = pc.is_in(table.columns[self._probe], value_set=self._header_cells)
             for row in {*np.flatnonzero(to_mask(suspects)).tolist(), *faults}:
@@ -152,7 +156,7 @@ class _Parser:
     def _record_by_record(self, text: bytes, final: bool) -> tuple[Any, Indices, dict[int, str]]:
         decode(text, self.line, self.name)
         mark, width = self.dialect.delimiter, self.dialect.width
-        records, self.rest, self.line = split_records(text, self.line, mark, final)
+        records, self.rest, self.line = split_records(text, self.line, mark, final, width=width)
         texts, faults, separator = [], {}, mark.encode()
         for row, (record, _, unclosed) in enumerate(records):
             if b'"' in record or record.count(separator) != width - 1:
@@ -163,7 +167,7 @@ class _Parser:
                     faults[row] = "a quote opens and never closes"
                 elif len(fields) != width:
                     faults[row] = (
-                        f"{len(fields)} fields where {width} were expected: {typed[:60]!r}"
+                        f"{len(fields)} field{'s' * (len(fields) != 1)}, not {width}: {typed[:60]!r}"
                     )
                 if row in faults:
                     # The row keeps all its text, with any surplus in the last column.

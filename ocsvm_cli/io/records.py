@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from ocsvm_cli.errors import InputError
@@ -48,7 +49,7 @@ def count_lines(text: bytes) -> int:
 
 
 def split_records(
-    text: bytes, line: int, delimiter: str, final: bool, most: int | None = None
+    text: bytes, line: int, delimiter: str, final: bool, most: int | None = None, width: int = 0
 ) -> Split:
     """Split whole lines, the first being `line`. Unless `final`, an open quote may still close."""
     whole, open_ended = _patterns(delimiter)
@@ -58,7 +59,10 @@ def split_records(
         piece, span, unclosed = first[0], 1, False
         if b'"' in piece:
             if match := whole.match(text, at):
-                piece, span = match[0], count_lines(match[0])
+                if not (unclosed := _holds_rows(text, first.end(), match.end(), delimiter, width)):
+                    piece, span = match[0], count_lines(match[0])
+            elif _holds_rows(text, first.end(), len(text), delimiter, width):
+                unclosed = True
             elif not final and open_ended.match(text, at) and _may_grow(text[at:]):
                 break
             else:
@@ -67,6 +71,18 @@ def split_records(
         at += len(piece)
         line += span
     return Split(records, text[at:], line)
+
+
+def _holds_rows(text: bytes, start: int, end: int, delimiter: str, width: int) -> bool:
+    """Whether a quoted cell goes on with two lines that are shaped like rows with numbers."""
+    lines = [
+        line[0].split(delimiter.encode()) for line in islice(LINE.finditer(text, start, end), 2)
+    ]
+    numeric = re.compile(rb"\s*-?[\d.,]+\s*").fullmatch
+    return [len(cells) == width and any(map(numeric, cells)) for cells in lines] == [
+        True,
+        True,
+    ] and width > 1
 
 
 def _may_grow(text: bytes) -> bool:

@@ -30,6 +30,15 @@ def role_of(name, cells, tmp_path, **settings):
         ("price", [f"${n:,}.50" for n in WHOLE], "number"),
         ("wait", [f"{n} ms" for n in WHOLE], "number"),
         ("sparse", [""] * (N - 3) + ["1.5", "2", "7"], "number"),
+        ("sales_to_date", WHOLE / 4, "number"),
+        ("disk_used", np.sort(WHOLE) + 2 * 10**9, "number"),
+        ("cpu_time", WHOLE + 2 * 10**9, "number"),
+        ("duration", [f"0:{n % 60:02}:{n % 59:02}" for n in WHOLE], "number"),
+        ("cost", [f"USD {n}" for n in WHOLE], "number"),
+        ("dust", [f"{n} µg/m3" for n in WHOLE], "number"),
+        ("version", RANDOM.choice(["1.2.10", "1.3.11"], N), "category"),
+        ("ORDERID", WHOLE, "id"),
+        ("invoice_no", WHOLE + 10**6, "id"),
         ("n", np.arange(N), "row counter"),
         ("n", RANDOM.permutation(N), "row counter"),
         ("customerId", WHOLE, "id"),
@@ -59,6 +68,17 @@ def test_one_word_among_numbers_is_an_error_and_never_drops_the_column(row, tmp_
     cells[row] = "oops"
     with pytest.raises(InputError, match=f"line {row + 2}, column 'v': 'oops' is not a number"):
         role_of("v", cells, tmp_path)
+
+
+def test_spreadsheet_errors_do_not_turn_numbers_into_text(tmp_path):
+    with pytest.raises(InputError, match="'#DIV/0!' is not a number"):
+        role_of("v", ["#DIV/0!", "#REF!", "#NUM!", "#VALUE!"] * 10 + list(WHOLE), tmp_path)
+
+
+def test_durations_are_seconds_however_they_are_stored():
+    frame = pd.DataFrame({"elapsed": pd.to_timedelta(WHOLE, unit="s")})
+    typed, text = (Detector().fit(f).score(f)["score"] for f in (frame, frame.astype(str)))
+    assert list(typed) == list(text) == list(Detector().fit(WHOLE).score(WHOLE)["score"])
 
 
 def test_text_that_begins_late_is_still_a_category(tmp_path):

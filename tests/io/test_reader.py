@@ -69,6 +69,18 @@ def test_it_does_not_matter_where_the_stream_is_cut(way, ocsvm, write, model, mo
         ("1,5;2,5\n3,5;4,5\n", None, ["1,5", "2,5"]),
         ("0,1,2\n.5,.1,.2\n", ["0", "1", "2"], [".5", ".1", ".2"]),
         ("name,2019,2020,2021\na,1,5,2\nb,4,4,4\n", ["name", "2019", "2020", "2021"], list("a152")),
+        (",0\n0,50.1\n1,49.2\n", ["", "0"], ["0", "50.1"]),
+        ("0,1\n5,7\n2,2\n", None, ["0", "1"]),
+        ("10:00,,,\n10:01,a,1,2\n10:02,a,3,4\n", None, ["10:00", "", "", ""]),
+        ("10:00,ERR\n10:01,5.2\n10:02,5.1\n", None, ["10:00", "ERR"]),
+        ("900,ERR\n50,5\n51,4\n", None, ["900", "ERR"]),
+        (
+            "Device,A\nSerial,12\n\ntime,t\n10:00,5\n10:01,4\n10:02,3\n10:03,2\n",
+            ["time", "t"],
+            ["10:00", "5"],
+        ),
+        ("a,b\n--,---\n1,2\n3,4\n", ["a", "b"], ["1", "2"]),
+        ('v\n""\n1\n\n2\n', ["v"], [""]),
         ("p95,5m\n1,2\n3,4\n", ["p95", "5m"], ["1", "2"]),
         ("a,?,?\nb,1,2\nc,3,4\n", None, ["a", "?", "?"]),
         ("size,kind\nbig,cat\nbig,dog\n", ["size", "kind"], ["big", "cat"]),
@@ -104,6 +116,28 @@ def test_a_file_without_a_header_ranks_the_same(ocsvm, write):
     assert named == bare
 
 
+def test_the_training_file_s_decimal_mark_settles_a_row_that_is_in_doubt(ocsvm, write):
+    ocsvm("fit", write(SAVED_AS["thousands points"]), "-m", "m", "-c", "requests,error_pct")
+    doubtful, plain = (write(f"requests;error_pct\n{n};0\n", n) for n in ("1.050", "1050"))
+    assert len(set(ocsvm("score", doubtful, plain, "-m", "m").column("score"))) == 1
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "2026-03-09 00:00,,,,,,,",
+        "2026-03-09 00:00,web-1,eu-1,ERR,x,x,x,x",
+        "2026-03-09 00:00,web-1,eu-1,5,6",
+    ],
+)
+def test_a_faulty_first_row_is_not_taken_for_a_title(first, ocsvm, write, model):
+    path = write(first + "\n2026-03-09 00:00,web-1,eu-1,300,26,55,92,0.3\n")
+    assert ocsvm("predict", path, "-m", model, "--on-bad-row", "flag").column("prediction") == [
+        "-1",
+        "1",
+    ]
+
+
 def test_flags_override(ocsvm, write):
     path = write("junk 1 2\n10 20\n1 2\n2 1\n3 3\n".encode("utf-16"))
     flags = ["-d", "space", "--encoding", "utf-16", "--skip-lines", 1, "--json", "-m", "m"]
@@ -127,11 +161,13 @@ def test_flags_override(ocsvm, write):
         (TEXT.replace("web-2", '"web-2', 1), ["line 3", "quote"]),
         (TEXT.replace("web-2", '"web-2', 2), ["line 3", "quote"]),
         (TEXT.rstrip("0\n") + '"0\n', ["line 289", "quote"]),
-        (TEXT + "2026-03-10 00:00,web-1\n", ["line 290", "2 fields where 9"]),
+        (TEXT + "2026-03-10 00:00,web-1\n", ["line 290", "2 fields, not 9"]),
         (TEXT + "Total,,,1,2,3,4,5,6\n", ["line 290", "totals"]),
         (TEXT + ",".join(HEAD.split(",")[::-1]), ["line 290", "new header"]),
         ("a;b\n1.234;5\n999;6\n12;7\n", ["'1.234'", "--decimal"]),
         (gzip.compress(TEXT.encode())[:-50], ["cannot read"]),
+        ("12 345\n13 350\n", ["-d space"]),
+        ('a\tb\n1\t"cut\n2\tok\n3\t5"\n4\tok\n5\tok\n', ["line 2", "quote"]),
         (b"PK\x03\x04....", ["XLSX"]),
         ('{"a": 1}\n', ["JSON"]),
         (SAVED_AS["parquet"][:-20], ["damaged Parquet"]),
