@@ -14,7 +14,7 @@ from tests.conftest import ENVIRONMENT, PROGRAM, ROOT, SAMPLES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|console|cron|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-NUMBER = re.compile(r"-?\d[\d,]*\.\d+(?:e-?\d+)?|\b\d{1,3}(?:,\d{3})+\b|(?<= )\d+(?= )")
+NUMBER = re.compile(r"-?\d[\d,]*\.\d+(?:e-?\d+)?|\b\d{1,3}(?:,\d{3})+\b|(?<= )\d+(?=\s)")
 
 
 def shell_in_a_clone(home):

@@ -9,6 +9,7 @@ import numpy as np
 from ocsvm_cli.arrays import Floats
 
 _MOST_GROSS = 0.05
+_NEAREST_GROSS = 1.7
 
 
 class Calibration(NamedTuple):
@@ -41,17 +42,21 @@ def calibrate(levels: Floats, repeats: float, logarithmic: bool) -> Calibration:
     return Calibration(np.sort(levels - hair), repeats)
 
 
-def count_gross(levels: Floats) -> int:
+def at_least_a_few(share: float, rows: float) -> float:
+    """That share of the rows; but a small file can hold several wild rows too."""
+    return max(share * rows, min(10.0, rows / 8), float(rows >= 5))
+
+
+def count_gross(levels: Floats, sharpness: float) -> int:
     """How many of the lowest log-levels, sorted, are cut off from the rest by a wide gap.
 
     Left in, such rows would drag the cut out to themselves and hide every lesser anomaly.
+    `sharpness` is gamma times the total variance.
     """
-    if len(levels) < 10:
-        return 0
-    distance = np.sqrt(levels[-1] - levels)  # in kernel widths
-    most = max(1, int(_MOST_GROSS * len(levels)))
+    distance = np.sqrt((levels[-1] - levels) / sharpness)  # in the data's whole spread
+    most = int(at_least_a_few(_MOST_GROSS, len(levels)))
     outer, inner = distance[:most], distance[1 : most + 1]
-    apart = outer - inner > np.maximum(inner - distance[len(levels) // 2], 0.25 * inner)
-    # Several rows that support each other are a rare kind of normal.
-    apart[2:] &= outer[2:] > 5.0
+    gap = np.maximum(inner - distance[len(levels) // 2], 0.25 * inner)
+    gap[max(12, len(levels) // 200) :] *= 2  # a mistake about many rows would cost the alarm rate
+    apart = (outer - inner > gap) & (outer > _NEAREST_GROSS)
     return int(np.flatnonzero(apart)[-1]) + 1 if apart.any() else 0

@@ -41,17 +41,22 @@ def usual_repeats(counts: Floats) -> float:
     return float(np.sort(counts)[len(counts) // 2]) if len(counts) >= _FEW_PATTERNS else 1.0
 
 
-def find_copies(trained: Trained, nu: float, values: Floats, counts: Floats) -> Copies:
+def find_copies(
+    trained: Trained, nu: float, values: Floats, counts: Floats, at_scoring: bool = True
+) -> Copies:
     """For a machine trained on the distinct rows `values`, which occurred `counts` times.
 
     Copies are left out together, or a file that repeats its rows would look better than new data.
-    A row that occurs far more often than the rest keeps the support of its other copies.
+    A row that occurs far more often than the rest keeps the support of its other copies. So
+    does one that recurs by chance, unless later rows will lose those copies too (`at_scoring`).
     """
     solution, distinct = trained.solution, trained.distinct
     vector = np.full(len(distinct.first), -1)
     vector[solution.support] = np.arange(len(solution.support))
     copies = np.bincount(distinct.group, counts)[solution.support]
-    left_out = max(10.0, 3 * usual_repeats(counts)) if len(counts) >= _FEW_PATTERNS else 1.0
+    left_out = max(10.0, 3 * usual_repeats(counts), counts.sum() / 100)
+    if len(counts) < _FEW_PATTERNS or not (at_scoring or counts.max() == 1 or _continuous(values)):
+        left_out = 1.0
     room = distinct.weights[solution.support] * (1 - left_out / copies).clip(0.0, 1.0)
     share = (1 - room / (solution.alpha * nu * distinct.weights.sum())).clip(0.0, 1.0)
     rows = np.flatnonzero(vector[distinct.group] >= 0)
@@ -59,3 +64,9 @@ def find_copies(trained: Trained, nu: float, values: Floats, counts: Floats) -> 
     order = np.argsort(keys)
     vectors = vector[distinct.group[rows[order]]]
     return Copies(keys[order], vectors, share[vectors])
+
+
+def _continuous(values: Floats) -> bool:
+    """Whether some column of these distinct rows is too varied for rows to recur by chance."""
+    some = np.sort(values[:, :1000], axis=1)
+    return len(values) > 1 and bool((some[:, 1:] > some[:, :-1]).mean(axis=1).max() > 0.5)

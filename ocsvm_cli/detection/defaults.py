@@ -11,14 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Mask
+from ocsvm_cli.detection.calibration import at_least_a_few
 from ocsvm_cli.detection.copies import find_copies
+from ocsvm_cli.svm.kernels import Kernel
+from ocsvm_cli.svm.machine import Machine
 from ocsvm_cli.svm.parameters import Parameters
 from ocsvm_cli.svm.training import TrainingSet, total_variance
 
 NU = 0.8
 TRAIN_ROWS = 5_000
 CALIBRATION_ROWS = 20_000
-_FIRST_LOOK_ROWS = 2_000
+# Fewer rows than this, together and apart from the core, are an accident and not a mode.
+_LEAST_MODE = 12.0
 _MOST_DECORRELATED = 500
 
 
@@ -36,13 +40,15 @@ RANKING = Purpose(doubted=0.15, weight=0.0, sharpness=4.0)
 
 def find_core(values: Floats, features: Floats, counts: Floats, purpose: Purpose) -> Mask:
     """All but the oddest of the distinct rows, by a wide Parzen window."""
-    some = slice(_FIRST_LOOK_ROWS)
+    some = slice(TRAIN_ROWS)
     gamma = 2 / (total_variance(features, counts) or 1.0)
     look = TrainingSet(features[some], counts[some]).train(Parameters(nu=1.0, gamma=gamma))
     own = find_copies(look, 1.0, values[:, some], counts[some]).own(values)
     levels = look.machine.levels(features, own)
     order = np.argsort(levels)
-    edge = np.searchsorted(np.cumsum(counts[order]), purpose.doubted * counts.sum(), "right")
+    edge = np.searchsorted(
+        np.cumsum(counts[order]), at_least_a_few(purpose.doubted, counts.sum()), "right"
+    )
     core: Mask = levels >= levels[order[edge]] - 1e-9
     return core
 
@@ -66,6 +72,16 @@ def decorrelation(numbers: Floats, counts: Floats) -> Floats | None:
     return mixing
 
 
-def choose_gamma(features: Floats, counts: Floats, core: Mask, purpose: Purpose) -> float:
-    spread = total_variance(features[core], counts[core]) or total_variance(features, counts)
-    return purpose.sharpness / (spread or 1.0)
+def core_variance(features: Floats, counts: Floats, core: Mask) -> float:
+    return total_variance(features[core], counts[core]) or total_variance(features, counts) or 1.0
+
+
+def training_weights(
+    features: Floats, counts: Floats, core: Mask, variance: float, purpose: Purpose
+) -> Floats:
+    weights = counts.copy()
+    if not core.all():
+        rows, copies = features[~core], counts[~core]
+        company = Machine(Kernel("rbf", 0.25 / variance), rows, copies, 0.0).sums(rows)
+        weights[~core] *= purpose.weight * (company >= _LEAST_MODE)
+    return weights

@@ -122,11 +122,17 @@ class Detector:
         return self._model
 
     def _scoring(
-        self, alarm_rate: float | None = None, threshold: float | None = None, **flags: bool
+        self,
+        predict: bool = False,
+        *,
+        alarm_rate: float | None = None,
+        threshold: float | None = None,
+        explain: bool = False,
+        only_anomalies: bool = False,
     ) -> Scoring:
         model = self._fitted()
         cut = model.cut(alarm_rate, threshold)
-        return Scoring(model, cut, on_bad_row=self.settings.on_bad_row, **flags)
+        return Scoring(model, cut, predict, explain, only_anomalies, self.settings.on_bad_row)
 
     def _scored(self, data: Any, scoring: Scoring) -> pd.DataFrame:
         return _as_frame(data, scoring.score(_as_table(data, scoring.model.schema)), leading=False)
@@ -142,12 +148,19 @@ def _is_frame(data: Any) -> bool:
     return hasattr(data, "iloc")
 
 
+def _as_array(data: Any) -> Any:
+    try:
+        return data.astype(float).filled(np.nan) if hasattr(data, "filled") else np.asarray(data)
+    except ValueError as error:
+        raise InputError(f"the data is not a table: {error}") from None
+
+
 def _as_table(data: Any, schema: Schema | None = None) -> Table:
     if isinstance(data, str | os.PathLike):
         return read_all([os.fspath(data)], ReadOptions(), schema)
     if _is_frame(data):
         table = table_from_frame(data.to_frame() if data.ndim == 1 else data)
-    elif (array := np.asarray(data)).dtype.kind in "OUS" and array.ndim in (1, 2):
+    elif (array := _as_array(data)).dtype.kind in "OUS" and array.ndim in (1, 2):
         import pandas as pd
 
         table = table_from_frame(pd.DataFrame(data))

@@ -17,7 +17,6 @@ from ocsvm_cli.features.table import Table, listing, select
 
 _NORMAL_WORDS = {
     "0",
-    "false",
     "no",
     "n",
     "f",
@@ -28,7 +27,7 @@ _NORMAL_WORDS = {
     "benign",
     "inlier",
 }
-_ANOMALY_WORDS = {"1", "true", "yes", "anomaly", "outlier"}
+_ANOMALY_WORDS = {"1", "yes", "anomaly", "outlier"}
 
 
 def evaluate(

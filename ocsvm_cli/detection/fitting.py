@@ -58,6 +58,7 @@ class Fitter:
         self._values, self._counts = matrix[:, distinct.first], distinct.weights
         features, weights = self._encoder.encode(self._values), self._counts
         self._gamma: float | str = "scale"
+        self._variance: float | None = None  # of the core, once that is found
         if settings.calibrated and settings.kernel == "rbf":
             with serial_blas:
                 features, weights = self._adapt(features, purpose)
@@ -69,11 +70,13 @@ class Fitter:
         settings = self._settings._replace(**changes)  # type: ignore[arg-type]
         settings.check()
         parameters = settings.parameters(defaults.NU, self._gamma)
-        if parameters.gamma == "auto":  # the feature for things never seen does not count
-            parameters = parameters._replace(gamma=1 / (self._encoder.width - 1))
+        if parameters.gamma == "auto":
+            parameters = parameters._replace(gamma=1 / self._encoder.trained_width)
         trained = self._training.train(parameters, _warn_if_long)
         machine, solution = trained.machine, trained.solution
-        copies = find_copies(trained, parameters.nu, self._values, self._counts)
+        copies = find_copies(
+            trained, parameters.nu, self._values, self._counts, settings.calibrated
+        )
 
         def held_out(rows: slice) -> Floats:
             values = self._held[:, rows]
@@ -81,7 +84,7 @@ class Fitter:
 
         levels = np.sort(by_slices(held_out, self._held.shape[1], self._encoder.width))
         gaussian = machine.kernel.gaussian
-        gross = count_gross(levels) if settings.calibrated and gaussian else 0
+        gross = count_gross(levels, machine.kernel.gamma * self._variance) if self._variance else 0
         calibration = calibrate(levels[gross:], usual_repeats(self._counts), gaussian)
         facts = self._facts | {
             "ocsvm_version": __version__,
@@ -162,10 +165,12 @@ class Fitter:
                 mixing=defaults.decorrelation(numbers, counts[core])
             )
             features = self._encoder.encode(self._values)
-        self._gamma = defaults.choose_gamma(features, counts, core, purpose)
+        self._encoder = self._encoder.usual_within(self._values[:, core])
+        self._variance = variance = defaults.core_variance(features, counts, core)
+        self._gamma = purpose.sharpness / variance
         if self._settings.nu is not None:  # nu keeps its meaning only if all rows count alike
             return features, counts
-        weights = np.where(core, counts, purpose.weight * counts)
+        weights = defaults.training_weights(features, counts, core, variance, purpose)
         kept = weights > 0
         self._values, self._counts = self._values[:, kept], counts[kept]
         return features[kept], weights[kept]

@@ -61,8 +61,7 @@ class Explainer:
             (values < self._low) | (values > self._high) | np.isnan(values) & self._rare_blank
         )
         for j, shares in self._shares.items():
-            share = np.append(shares, 0.0)[values[j].astype(np.intp)]
-            odd[j] = share < _RARE * (shares @ shares)
+            odd[j] = shares[values[j].astype(np.intp)] < _RARE * (shares @ shares)
         return odd
 
     def reasons(self, table: Table, rows: Indices, values: Floats) -> list[str]:
@@ -116,12 +115,14 @@ class Explainer:
         with np.errstate(over="ignore"):
             outside = np.maximum(numbers.low - raw, raw - numbers.high) / span
         beyond[numbers.place] = np.nan_to_num(outside).clip(0.0, 1e100).T
+        for j in self._shares:
+            beyond[j] = values[j] < 0
         return np.where(encoder.never_seen(values) > 0, 1.0, beyond)
 
     def _phrase(self, j: int, cell: str, value: float) -> str:
         name, cell = self._columns[j].name, cell.strip()
         if j in self._shares:
-            share = self._shares[j][int(value)] if value >= 0 else 0.0
+            share = self._shares[j][int(value)]
             return f"{name} {cell[:60] or 'blank'} ({_how_often(share)})"
         if math.isnan(value):
             return f"{name} blank ({self._blank[j]})"

@@ -1,8 +1,8 @@
 """Turn a table's values into the rows that the kernel sees.
 
 The features are: one for each number; one for each number that was blank in training; one for each
-common level of a category, and one for its rare levels; and a last one for things never seen.
-Such things are at right angles to every training row, so one feature holds them all.
+common level of a category, and one that its rare and new levels share; and a last one for a first
+blank or a constant's first move. Those are at right angles to every training row, so one holds all.
 """
 
 from __future__ import annotations
@@ -13,13 +13,15 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features.schema import LABEL, NUMBER, Schema
+from ocsvm_cli.features.schema import LABEL, NUMBER, Column, Schema
 from ocsvm_cli.threads import spread
 
 SCALES = ("auto", "standard", "robust", "minmax", "none")
 OWN_FEATURE_LEVELS = 100
-# Under `auto`, distances past this many spreads grow only like their logarithm.
+# Under `auto`, distances past this many spreads grow only like their logarithm, so that one long
+# tail cannot drown the other columns. Going well past the column's own tails counts a second time.
 _KNEE = 3.0
+_NORMAL_TAIL = 2.33  # the 99th percentile, in standard deviations
 _LARGEST = 1e300
 
 
@@ -30,7 +32,9 @@ class Numbers(NamedTuple):
     centre: Floats
     spread: Floats
     fill: Floats  # the median, which stands in for a blank
-    low: Floats  # the usual range: 1st to 99th percentile
+    floor: Floats  # in spreads: where a value is well beyond the column's own tails
+    ceiling: Floats
+    low: Floats  # the usual range, as reasons give it
     high: Floats
     constant: Mask
     blank_share: Floats
@@ -38,19 +42,23 @@ class Numbers(NamedTuple):
 
 
 class Levels(NamedTuple):
-    """One category or label; the arrays have one entry for each level."""
+    """One category or label. The arrays have an entry for each level, and a last for a new one."""
 
     place: int
     share: Floats
     size: Floats
-    features: int
-    new_size: float
+    own: int  # how many of the first levels have a feature to themselves
+
+    @property
+    def features(self) -> int:
+        return self.own + 1
 
 
 class Encoder(NamedTuple):
     numbers: Numbers
     categories: tuple[Levels, ...]
     squash: bool
+    unitless: bool  # a constant's move is a thing never seen, whatever its size
     new_size: float  # of a blank or a move in a column that never had one
     mixing: Floats | None  # decorrelates the numbers
 
@@ -60,11 +68,23 @@ class Encoder(NamedTuple):
         return len(self.numbers.place) + blanks + sum(c.features for c in self.categories) + 1
 
     @property
+    def trained_width(self) -> int:
+        """Without the features that only new things use."""
+        return self.width - 1 - sum(c.own == len(c.share) - 1 for c in self.categories)
+
+    @property
     def owners(self) -> Indices:
         """The used column behind each feature but the last."""
         place = self.numbers.place
         levels = [np.full(category.features, category.place) for category in self.categories]
         return np.concatenate([place, place[self.numbers.blank_share > 0], *levels])
+
+    def usual_within(self, values: Floats) -> Encoder:
+        """With no usual range reaching past these rows, so that anomalies do not widen it."""
+        numbers = self.numbers
+        least, most = (end.reduce(values, axis=1)[numbers.place] for end in (np.fmin, np.fmax))
+        low, high = (np.fmin(np.fmax(end, least), most) for end in (numbers.low, numbers.high))
+        return self._replace(numbers=numbers._replace(low=low, high=high))
 
     def encode(self, values: Floats) -> Floats:
         """Values (columns × rows) as features (rows × features)."""
@@ -83,11 +103,12 @@ class Encoder(NamedTuple):
             raw = np.where(blank, numbers.fill, raw)
         with np.errstate(over="ignore"):
             scaled = raw - numbers.centre
-            scaled /= numbers.spread * (_KNEE if self.squash else 1.0)
-        scaled.clip(-_LARGEST, _LARGEST, out=scaled)
-        if self.squash:
-            np.arcsinh(scaled, out=scaled)
-            scaled *= _KNEE
+            scaled /= numbers.spread
+            scaled.clip(-_LARGEST, _LARGEST, out=scaled)
+            if self.squash:
+                excess = scaled - scaled.clip(numbers.floor, numbers.ceiling)
+                scaled = _KNEE * np.arcsinh(scaled / _KNEE) + np.arcsinh(excess)
+        if self.unitless:
             scaled[:, numbers.constant] = 0.0
         features[:, :start] = scaled if self.mixing is None else scaled @ self.mixing
         marked = numbers.blank_share > 0
@@ -98,27 +119,28 @@ class Encoder(NamedTuple):
         start += int(marked.sum())
         for category in self.categories:
             level = values[category.place].astype(np.intp)
-            rows = np.flatnonzero(level >= 0)
-            feature = start + np.minimum(level[rows], category.features - 1)
-            features[rows, feature] = category.size[level[rows]]
+            feature = np.where(level < 0, category.own, np.minimum(level, category.own))
+            features[np.arange(len(level)), start + feature] = category.size[level]
             start += category.features
-        if blanks or self.categories or (self.squash and numbers.constant.any()):
+        if blanks or (self.unitless and numbers.constant.any()):
             features[:, -1] = np.sqrt(self.never_seen(values).sum(axis=0))
 
     def never_seen(self, values: Floats) -> Floats:
-        """The squared distance that each value adds by being of a kind unknown in training."""
+        """The squared distance that each number adds by being a first blank or a first move."""
         numbers = self.numbers
         squares = np.zeros(values.shape)
         unblanked = numbers.place[numbers.blank_share == 0]
         squares[unblanked] = np.isnan(values[unblanked]) * self.new_size**2
-        if self.squash:
+        if self.unitless:
             # A constant has no spread to measure a move by; only its own size orders the moves.
             fixed, centre = numbers.place[numbers.constant], numbers.centre[numbers.constant, None]
             moved = np.nan_to_num(np.abs(values[fixed] / 2 - centre / 2))
             extra = moved / (moved + np.abs(centre) / 2 + 1e-300)
-            squares[fixed] += (extra > 1e-12) * (self.new_size + extra) ** 2
-        for category in self.categories:
-            squares[category.place] = (values[category.place] < 0) * category.new_size**2
+            with np.errstate(over="ignore"):  # a trip through single precision is no move
+                rounded = (values[fixed] == centre.astype("f4")) | (
+                    values[fixed].astype("f4") == centre
+                )
+            squares[fixed] += ((extra > 1e-12) & ~rounded) * (self.new_size + extra) ** 2
         return squares
 
 
@@ -139,21 +161,36 @@ def fit_encoder(
     if not centred and scale != "minmax":
         centre = np.zeros(len(place))
     auto = scale == "auto"
-    sizes = _seen_size(np.maximum(share, 1 / count), 1.0) if auto else np.ones(len(place))
-    numbers = Numbers(place, centre, width, fill, low, high, constant > 0, share, sizes)
+    new, sizes = _new_size(1 / (count + 1)), np.ones(len(place))
+    if auto:  # a blank seen once is, without its own row, a blank never seen
+        sizes = np.where(share * count > 1.5, _seen_size(np.maximum(share, 1 / count), 1.0), new)
+    with np.errstate(over="ignore"):
+        floor = np.minimum((low - centre) / width, -_NORMAL_TAIL) - 1
+        ceiling = np.maximum((high - centre) / width, _NORMAL_TAIL) + 1
+    numbers = Numbers(
+        place, centre, width, fill, floor, ceiling, low, high, constant > 0, share, sizes
+    )
+    categories = [
+        _fit_levels(j, column, values[j], auto)
+        for j, column in enumerate(used)
+        if column.role != NUMBER
+    ]
+    return Encoder(numbers, tuple(categories), auto, centred and scale != "none", new, None)
 
-    categories = []
-    for j, column in enumerate(used):
-        if column.role != NUMBER:
-            counts = np.bincount(values[j].astype(np.intp), minlength=len(column.levels))
-            shares, label = np.maximum(counts, 0.5) / count, column.role == LABEL
-            typical = float(shares @ shares)
-            size = _seen_size(shares, typical) if auto and not label else np.ones(len(shares))
-            features = len(shares) if label else min(len(shares), OWN_FEATURE_LEVELS + 1)
-            # Good and Turing: new levels are about as likely as levels that were seen once.
-            new = max(_new_size((np.sum(counts == 1) + 1) / (count + 1)), float(size.max()))
-            categories.append(Levels(j, shares, size, features, new))
-    return Encoder(numbers, tuple(categories), auto, _new_size(1 / (count + 1)), None)
+
+def _fit_levels(place: int, column: Column, values: Floats, auto: bool) -> Levels:
+    counts = np.bincount(values.astype(np.intp), minlength=len(column.levels))
+    shares, size = np.append(np.maximum(counts, 0.5), 0.0) / len(values), np.ones(len(counts) + 1)
+    own = len(counts) if column.role == LABEL else min(len(counts), OWN_FEATURE_LEVELS)
+    adaptive = auto and column.role != LABEL
+    if adaptive:
+        # A level seen once is, without its own row, a new level. Treating the two alike keeps
+        # the alarm rate where new levels are common, and a new level odd where they are not.
+        own = min(own, int(np.count_nonzero(counts > 1)))
+        size[:own] = _seen_size(shares[:own], float(shares @ shares))
+    rest = counts[own:].sum() if adaptive else np.count_nonzero(counts == 1)
+    size[own if adaptive else -1 :] = _new_size((rest + 1) / (len(values) + 1))
+    return Levels(place, shares, size, own)
 
 
 def _seen_size(share: Floats, typical: float) -> Floats:
@@ -175,12 +212,16 @@ def _describe(values: Floats, scale: str, sample: Indices) -> Floats:
     for j in np.flatnonzero(np.isnan(ordered[:, 0])):  # only rows outside the sample have a value
         some = np.sort(values[j, ~blank[j]][: ordered.shape[1]])
         ordered[j, : len(some)] = some
-    low, p10, p25, median, p75, p90, high = _percentiles(ordered, (1, 10, 25, 50, 75, 90, 99))
+    p25, median, p75 = _percentiles(ordered, (25, 50, 75), inward=False)
+    low, p10, p90, high = _percentiles(ordered, (1, 10, 90, 99), inward=True)
     with np.errstate(over="ignore", invalid="ignore"):
         if scale == "standard":
             filled = np.where(blank, median[:, None], values) if blank.any() else values
             centre = filled.mean(axis=1)
-            width = np.sqrt(np.mean(np.square(filled - centre[:, None]), axis=1))
+            span = np.where(least < most, most - least, 1.0)  # keeps the squares in range
+            width = span * np.sqrt(
+                np.square((filled - centre[:, None]) / span[:, None]).mean(axis=1)
+            )
         elif scale == "minmax":
             centre, width = least, most - least
         elif scale == "none":
@@ -200,10 +241,19 @@ def _describe(values: Floats, scale: str, sample: Indices) -> Floats:
     return stats
 
 
-def _percentiles(ordered: Floats, percents: tuple[int, ...]) -> Floats:
-    """Of each sorted row, passing over the NaNs at its end."""
+def _percentiles(ordered: Floats, percents: tuple[int, ...], inward: bool) -> Floats:
+    """Of each sorted row, passing over the NaNs at its end.
+
+    `inward` takes the next value towards the middle: interpolation would let in a wild one.
+    """
     last = np.maximum((~np.isnan(ordered)).sum(axis=1) - 1, 0)
     place = np.array(percents)[:, None] / 100 * last
+    if inward:
+        place = np.where(
+            2 * place < last,
+            np.minimum(np.ceil(place), last // 2),
+            np.maximum(np.floor(place), (last + 1) // 2),
+        )
     rows, below = np.arange(len(ordered)), place.astype(np.intp)
     lower, upper = ordered[rows, below], ordered[rows, np.minimum(below + 1, last)]
     found: Floats = lower + (upper / 2 - lower / 2) * (2 * (place - below))

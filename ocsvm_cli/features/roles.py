@@ -96,6 +96,8 @@ class _Judge:
             return Column(name, SKIPPED, "timestamp")
         if pa.types.is_boolean(cells.type):
             return Column(name, CATEGORY, levels=self._levels(place, MAX_LEVELS))
+        if pa.types.is_dictionary(cells.type):  # declared as a category, even if of numbers
+            return self._category(place, self._sample(place), words, forced)
         unit, texts = "", []
         values, bad = self._parse(place, "", _FIRST_TRY)
         if bad.any() and not holds_numbers(cells):
@@ -121,7 +123,11 @@ class _Judge:
                     return Column(name, CATEGORY, levels=self._levels(place, MAX_LEVELS))
                 return Column(name, SKIPPED, why) if why else Column(name, NUMBER, unit=unit)
             texts = texts or self._sample(place)
-        if not forced and (why := self._not_a_category(place, texts, words)):
+        return self._category(place, texts, words, forced)
+
+    def _category(self, place: int, texts: list[str], words: list[str], forced: bool) -> Column:
+        name = self.table.names[place]
+        if not forced and (why := self._not_a_category(place, texts, words) if texts else "empty"):
             return Column(name, SKIPPED, why)
         return Column(name, CATEGORY, levels=self._levels(place, MAX_LEVELS))
 

@@ -119,8 +119,9 @@ class Schema(NamedTuple):
 
 
 def level_key(text: str) -> str:
-    """A category as it is compared: whatever its case and spacing, and 7.0 as 7."""
+    """A category as it is compared: whatever its case and spacing, 7.0 as 7 and true as 1."""
     key = fold(text)
+    key = {"true": "1", "false": "0"}.get(key, key)
     return key.rstrip("0")[:-1] if re.fullmatch(r"-?\d+[.,]0+", key) else key
 
 

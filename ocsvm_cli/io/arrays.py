@@ -89,18 +89,24 @@ def table_from_frame(frame: Any) -> Table:
     """A frame whose columns are just 0, 1, 2, … counts as having no names."""
     _check_width(frame.shape[1], "the table")
     columns = []
+    if not (named := set(frame.columns) != set(range(frame.shape[1]))):
+        frame = frame.sort_index(axis=1)
     for _, series in frame.items():
+        if series.dtype.name.startswith(("period", "interval")):
+            series = series.astype("string")
+        elif series.dtype.name == "category":
+            series = series.astype("string").astype("category")
         try:
             columns.append(pa.array(series, from_pandas=True))
         except (pa.ArrowException, OverflowError):  # objects of several types
             columns.append(pa.array(series.astype("string"), from_pandas=True))
-    named = list(frame.columns) != list(range(frame.shape[1]))
     return _table([str(name) for name in frame.columns] if named else None, columns, "the table", 0)
 
 
 def _table(header: list[str] | None, columns: list[Any], name: str, start: int) -> Table:
-    plain = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in columns]
-    return Table.of(header, plain, Source(name), np.arange(start + 1, start + len(columns[0]) + 1))
+    return Table.of(
+        header, columns, Source(name), np.arange(start + 1, start + len(columns[0]) + 1)
+    )
 
 
 def _check_array(shape: tuple[int, ...], dtype: np.dtype[Any], name: str) -> None:

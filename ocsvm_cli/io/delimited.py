@@ -166,9 +166,8 @@ class _Parser:
                 if unclosed:
                     faults[row] = "a quote opens and never closes"
                 elif len(fields) != width:
-                    faults[row] = (
-                        f"{len(fields)} field{'s' * (len(fields) != 1)}, not {width}: {typed[:60]!r}"
-                    )
+                    found = f"{len(fields)} field{'s' * (len(fields) != 1)}"
+                    faults[row] = f"{found}, not {width}: {typed[:60]!r}"
                 if row in faults:
                     # The row keeps all its text, with any surplus in the last column.
                     padded = [*fields, *[""] * width][: width - 1]

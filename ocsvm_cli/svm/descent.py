@@ -16,6 +16,8 @@ _BLOCK, _LARGE_BLOCK = 256, 512
 WIDE_BLOCK = 2560
 # Gradient steps pay with this many free rows, each with at most this much kernel mass around it.
 _MANY_FREE, _MOST_CROWDED = 800, 30.0
+# A problem too ill-conditioned for double precision shows as blocks that use up all their steps.
+_BLOCK_STEPS, _MOST_STALLS = 50_000, 8
 
 
 class Descent:
@@ -23,7 +25,7 @@ class Descent:
 
     def __init__(self, kernel: Kernel, max_iter: int) -> None:
         self.kernel = kernel
-        self.steps = 0
+        self.steps = self._stalls = 0
         self.left = max_iter if max_iter > 0 else 1 << 62
 
     def run(
@@ -33,11 +35,12 @@ class Descent:
 
         Returns Σ|Δα| over the updates of `f`, which bounds the error that rough ones add.
         """
-        moved = 0.0
-        while self.left:
+        moved, best, fruitless = 0.0, np.inf, 0
+        while self.left and self._stalls < _MOST_STALLS:
             low, high = extremes(alpha, upper, f)
             gap = high - low
-            if gap <= eps:
+            best, fruitless = (gap, 0) if gap < best else (best, fruitless + 1)
+            if not gap > eps or fruitless > 1000 + len(f) / 10:
                 break
             rising = np.where(alpha < upper, f - high, np.inf)
             falling = np.where(alpha > 0, low - f, np.inf)
@@ -83,7 +86,8 @@ class Descent:
         if wide:
             made = accelerate(matrix, alpha, upper, f, 0.9 * eps, min(self.left, 400))
         else:
-            made = solve_block(matrix, alpha, upper, f, 0.9 * eps, min(self.left, 100_000))
+            made = solve_block(matrix, alpha, upper, f, 0.9 * eps, min(self.left, _BLOCK_STEPS))
+            self._stalls += made == _BLOCK_STEPS
         self.steps += made
         self.left -= made
 

@@ -58,7 +58,9 @@ class OneClassSVMDetector:
 
         alpha = np.zeros(len(distinct.first))
         alpha[solution.support] = solution.alpha
-        shares = share_out(alpha, distinct.group, weights[kept] / (self.nu * weights.sum()))
+        shares = share_out(
+            alpha, distinct.group, np.minimum(weights[kept] / weights.sum(), self.nu) / self.nu
+        )
         self.support_ = kept[shares > 0]
         self.support_vectors_ = rows[self.support_]
         self.dual_coef_ = shares[shares > 0]
@@ -217,4 +219,5 @@ def _as_weights(values: ArrayLike | None, count: int) -> Floats:
         raise InputError(f"sample_weight has shape {weights.shape}, but X has {count} rows")
     if weights.min() < 0 or weights.max() == 0:
         raise InputError("sample_weight must not be negative, nor all zero")
-    return weights
+    # Only their ratios matter, apart from the scale of `tol`.
+    return weights if 1e-6 < weights.max() < 1e12 else weights / weights.max()

@@ -26,7 +26,10 @@ class Parameters(NamedTuple):
         rules = {
             "kernel": (self.kernel in KERNELS, f"one of {', '.join(KERNELS)}"),
             "nu": (is_number(self.nu) and 0 < self.nu <= 1, "above 0 and at most 1"),
-            "gamma": (named or is_positive(self.gamma), "a positive number, 'auto' or 'scale'"),
+            "gamma": (
+                named or (is_positive(self.gamma) and float(self.gamma) < 1e100),
+                "'auto', 'scale' or a positive number under 1e100",
+            ),
             "degree": (is_whole(self.degree) and self.degree >= 0, "a whole number, 0 or more"),
             "coef0": (is_number(self.coef0), "a finite number"),
             "tol": (is_positive(self.tol), "a positive number"),

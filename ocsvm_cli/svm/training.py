@@ -43,7 +43,10 @@ class TrainingSet:
         if kernel not in self._lifted:
             self._lifted = {kernel: kernel.lift(self.rows, centre_of(self.rows))}
         lifted = self._lifted[kernel]
-        solution = solve(kernel, lifted, self.distinct, float(nu), tol, int(max_iter), forecast)
+        # Every nu under one row's share is the same problem, the hard margin.
+        weights = self.distinct.weights
+        nu = max(float(nu), min(float(weights.min() / weights.sum()), 1e-9))
+        solution = solve(kernel, lifted, self.distinct, nu, tol, int(max_iter), forecast)
         if not solution.converged:
             capped = 0 < max_iter <= solution.steps
             warnings.warn(

@@ -34,7 +34,13 @@ def test_the_training_file_itself_is_flagged_at_the_alarm_rate():
 
 
 @pytest.mark.parametrize(
-    "repeats", [lambda _: 20, lambda n: np.arange(n) % 5 + 1, lambda n: 1 + (np.arange(n) % 3 == 0)]
+    "repeats",
+    [
+        lambda _: 20,
+        lambda n: 1 + 30 * (np.arange(n) % 5 < 2),
+        lambda n: np.arange(n) % 5 + 1,
+        lambda n: 1 + (np.arange(n) % 3 == 0),
+    ],
 )
 def test_repeated_rows_do_not_inflate_the_rate(repeats):
     found = mean_rate(
@@ -94,6 +100,32 @@ def test_a_gross_outlier_in_the_training_file_is_flagged_and_hides_no_other(shap
     detector = Detector().fit(rows)
     assert flagged(detector, rows)[7]
     assert flagged(detector, np.eye(1, shape[1]) * -20)[0]
+
+
+@pytest.mark.parametrize(("count", "wild"), [(8, 1), (30, 2), (200, 5), (1000, 11)])
+@pytest.mark.parametrize("jitter", [0, 1])
+def test_a_few_wild_rows_cannot_vouch_for_each_other(count, wild, jitter):
+    rows = np.vstack([normal(count, 2), 1000 + jitter * normal(wild, 2)])
+    assert flagged(Detector().fit(rows), np.vstack([rows[count:], [[20, 20]]])).all()
+
+
+def test_new_levels_do_not_inflate_the_rate_where_they_are_common():
+    def make(count, seed):
+        chances = 1 / np.arange(1, 301)
+        levels = np.random.default_rng(seed).choice(300, count, p=chances / chances.sum())
+        return pd.DataFrame(normal(count, 2, seed), columns=["a", "b"]).assign(
+            c=[f"k{n}" for n in levels]
+        )
+
+    assert mean_rate(lambda s: (make(1000, s), make(3000, 99)), 6) < 0.016
+
+
+def test_the_paper_s_cut_reports_the_rate_on_discrete_rows_too():
+    rows, new = (normal(1000, 8, seed) > 0 for seed in (0, 1))
+    detector = Detector(nu=0.05).fit(rows)
+    assert detector.inspect()["expected_alarm_rate"] == pytest.approx(
+        flagged(detector, new).mean(), abs=0.04
+    )
 
 
 def test_thirty_rows_say_what_they_can_promise(ocsvm):

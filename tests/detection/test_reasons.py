@@ -57,3 +57,10 @@ def test_other_kernels_blame_the_column_that_pulls_against_w():
     detector = Detector(nu=0.1, kernel="linear").fit(normal(300, 3) + 10)
     found = detector.rank(np.array([[14.0, 1, 10]]))
     assert found["reasons"].iloc[0].startswith("column_2 1 ") and found["log_ratio"].isna().all()
+
+
+@pytest.mark.parametrize(("count", "wild"), [(30, 1), (200, 5)])
+def test_outliers_do_not_widen_the_usual_range(count, wild):
+    rows = normal(count, 3).clip(-1, 1)
+    rows[:wild, 0] = 1e6
+    assert set(Detector().rank(rows, wild)["reasons"]) == {"column_1 1000000 (usual -1 to 1)"}

@@ -52,3 +52,27 @@ def test_categories_match_whatever_their_case_and_spelling_of_missing():
     levels = Detector().fit(frame).score(new)["log_ratio"].to_numpy()
     assert levels[[0, 2]] == pytest.approx(levels[[1, 3]])
     assert levels[4] < 0 < levels[:4].min()
+
+
+@pytest.mark.parametrize("settings", [{}, {"nu": 0.1}])
+def test_a_constant_s_move_counts_in_any_unit_but_rounding_does_not(settings):
+    detector = Detector(**settings).fit(normal(300, 2) * [1, 0] + [0, 0.001])
+    new = [[0.8, 0.001], [0.8, float(np.float32(0.001))], [0.8, 0.002]]
+    assert list(detector.predict(new)["prediction"]) == [1, 1, -1]
+
+
+def test_pandas_own_kinds_of_column():
+    x = normal(300, 1)[:, 0]
+    frame = pd.DataFrame(
+        {
+            "band": pd.cut(x, 3),
+            "code": pd.Categorical([10, 20, 300] * 100),
+            "month": pd.period_range("2000-01", periods=300, freq="M"),
+            "up": x > 0,
+            "count": pd.array([1, None, 5] * 100, dtype="Int64"),
+        }
+    )
+    detector = Detector().fit(frame)
+    roles = {"band": "category", "code": "category", "up": "category", "count": "number"}
+    assert detector.inspect()["column_roles"] == roles
+    assert detector.score(frame.astype({"up": int}))["score"].equals(detector.score(frame)["score"])

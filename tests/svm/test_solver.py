@@ -137,3 +137,19 @@ def test_a_weight_counts_a_row_that_many_times():
 def test_the_linear_kernel_on_centred_data_says_so():
     with pytest.warns(OcsvmWarning, match="rho is about 0"):
         OneClassSVMDetector("linear", nu=0.5).fit(normal(200, 2))
+
+
+@pytest.mark.parametrize(("nu", "weight"), [(1e-300, 1.0), (0.1, 1e40), (0.1, 1e-300)])
+def test_extreme_scales_are_ordinary_problems(nu, weight):
+    rows = normal(600, 3)
+    model = OneClassSVMDetector(nu=nu).fit(rows, sample_weight=np.full(600, weight))
+    assert model.offset_ == pytest.approx(
+        OneClassSVMDetector(nu=max(nu, 1e-3)).fit(rows).offset_, rel=1e-3
+    )
+
+
+@pytest.mark.filterwarnings("ignore:rho is about 0")
+def test_a_stalled_solver_stops_and_says_so(monkeypatch):
+    monkeypatch.setattr(descent, "_BLOCK_STEPS", 200)
+    with pytest.warns(ConvergenceWarning, match="scale the columns"):
+        OneClassSVMDetector("poly", nu=0.9).fit(normal(30, 5) * [1e-3, 12, 0.01, 0.1, 800])
