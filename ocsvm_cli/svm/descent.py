@@ -48,7 +48,10 @@ class Descent:
             distance = np.minimum(rising, falling)
             violators = int(np.count_nonzero(distance <= 0))
             free = (alpha > 0) & (alpha < upper)
-            wide = violators <= WIDE_BLOCK and self._nearly_diagonal(lifted, free, violators)
+            if rough and not moved and self._nearly_diagonal(lifted, distance < np.inf, len(f)):
+                violators, wide = len(f), True  # the start says little here: take all rows at once
+            else:
+                wide = self._nearly_diagonal(lifted, free, violators)
             size = _LARGE_BLOCK if np.count_nonzero(free) > 0.7 * _BLOCK else _BLOCK
             # Shrinking: while few rows matter, keep only their gradient up to date.
             nested = not wide and size < violators < len(f) / 2
@@ -72,8 +75,10 @@ class Descent:
             moved += float(np.abs(change).sum())
         return moved
 
-    def _nearly_diagonal(self, lifted: Floats, free: Mask, violators: int) -> bool:
-        if not self.kernel.gaussian or np.count_nonzero(free) < max(_MANY_FREE, violators / 2):
+    def _nearly_diagonal(self, lifted: Floats, free: Mask, size: int) -> bool:
+        """Whether a block of `size` rows, with these free, suits gradient steps."""
+        enough = np.count_nonzero(free) >= max(_MANY_FREE, size / 2)
+        if not (self.kernel.gaussian and enough and size <= WIDE_BLOCK):
             return False
         rows = lifted[free]
         crowd = KernelSum(self.kernel, rows, np.ones(len(rows)), rough=True)

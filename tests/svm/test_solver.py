@@ -148,8 +148,7 @@ def test_extreme_scales_are_ordinary_problems(nu, weight):
     )
 
 
-@pytest.mark.filterwarnings("ignore:rho is about 0")
 def test_a_stalled_solver_stops_and_says_so(monkeypatch):
-    monkeypatch.setattr(descent, "_BLOCK_STEPS", 200)
+    monkeypatch.setattr(descent, "_BLOCK_STEPS", 3)
     with pytest.warns(ConvergenceWarning, match="scale the columns"):
-        OneClassSVMDetector("poly", nu=0.9).fit(normal(30, 5) * [1e-3, 12, 0.01, 0.1, 800])
+        OneClassSVMDetector().fit(normal(600, 5))
