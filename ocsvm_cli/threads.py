@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_SLICE_VALUES = 1 << 17
+_SLICE_VALUES = 1 << 16
 
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
 
@@ -121,14 +121,19 @@ def spread(
     return results
 
 
+def slices(rows: int, width: int, fewest: int = 64) -> list[slice]:
+    """Runs of at least `fewest` rows that are small enough to stay in the cache."""
+    step = max(fewest, min(8000, _SLICE_VALUES // width))
+    return [slice(start, start + step) for start in range(0, rows, step)]
+
+
 def by_slices(work: Callable[[slice], Floats], rows: int, width: int) -> Floats:
-    """One number a row, worked out on slices small enough to stay in the cache.
+    """One number a row, worked out slice by slice.
 
     A few slices are taken in turn, which leaves the threads to the work inside them.
     """
-    step = max(640, min(8000, _SLICE_VALUES // width))
-    slices = [slice(start, start + step) for start in range(0, rows, step)]
-    if len(slices) < 8:
-        return np.concatenate([np.zeros(0), *map(work, slices)])
+    parts = slices(rows, width, fewest=640)
+    if len(parts) < 8:
+        return np.concatenate([np.zeros(0), *map(work, parts)])
     with serial_blas:
-        return np.concatenate(spread(work, slices))
+        return np.concatenate(spread(work, parts))

@@ -10,6 +10,7 @@ from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.detection.model import Model
 from ocsvm_cli.features.cells import as_text, take
 from ocsvm_cli.features.table import Table
+from ocsvm_cli.threads import slices
 
 MOST_REASONS = 3
 COMBINATION = "odd only as a combination"
@@ -66,12 +67,9 @@ class Explainer:
 
     def reasons(self, table: Table, rows: Indices, values: Floats) -> list[str]:
         """One text for each of these rows of `table`, whose values are `values`."""
-        step = max(256, (1 << 19) // self._model.encoder.width)
-        starts = range(0, len(rows), step)
+        parts = slices(len(rows), self._model.encoder.width, fewest=1000)
         return [
-            text
-            for at in starts
-            for text in self._reasons(table, rows[at : at + step], values[:, at : at + step])
+            text for part in parts for text in self._reasons(table, rows[part], values[:, part])
         ]
 
     def _reasons(self, table: Table, rows: Indices, values: Floats) -> list[str]:

@@ -14,7 +14,7 @@ import numpy as np
 from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.schema import LABEL, NUMBER, Column, Schema
-from ocsvm_cli.threads import spread
+from ocsvm_cli.threads import slices, spread
 
 SCALES = ("auto", "standard", "robust", "minmax", "none")
 OWN_FEATURE_LEVELS = 100
@@ -89,9 +89,8 @@ class Encoder(NamedTuple):
     def encode(self, values: Floats) -> Floats:
         """Values (columns × rows) as features (rows × features)."""
         features = np.zeros((values.shape[1], self.width))
-        step = max(256, (1 << 17) // self.width)  # small enough for the cache
-        for start in range(0, len(features), step):
-            self._fill(features[start : start + step], values[:, start : start + step])
+        for part in slices(*features.shape, fewest=256):
+            self._fill(features[part], values[:, part])
         return features
 
     def _fill(self, features: Floats, values: Floats) -> None:

@@ -15,7 +15,7 @@ _BLOCK, _LARGE_BLOCK = 256, 512
 # Rows in a block of gradient steps: the largest kernel matrix that is ever held (26 MB).
 WIDE_BLOCK = 2560
 # Gradient steps pay with this many free rows, each with at most this much kernel mass around it.
-_MANY_FREE, _MOST_CROWDED = 800, 30.0
+_MANY_FREE, _MOST_CROWDED = 800, 36.0
 # A problem too ill-conditioned for double precision shows as blocks that use up all their steps.
 _BLOCK_STEPS, _MOST_STALLS = 50_000, 8
 
@@ -80,9 +80,9 @@ class Descent:
         enough = np.count_nonzero(free) >= max(_MANY_FREE, size / 2)
         if not (self.kernel.gaussian and enough and size <= WIDE_BLOCK):
             return False
-        rows = lifted[free]
-        crowd = KernelSum(self.kernel, rows, np.ones(len(rows)), rough=True)
-        return bool(crowd(rows[:: len(rows) // 16]).mean() < _MOST_CROWDED)
+        rows = np.flatnonzero(free)
+        some = kernel_matrix(self.kernel, lifted[rows[:: len(rows) // 96]], rough=True)
+        return bool(len(rows) * (some.mean() - 1 / len(some)) < _MOST_CROWDED)
 
     def _solve(
         self, lifted: Floats, alpha: Floats, upper: Floats, f: Floats, eps: float, wide: bool

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
+from ocsvm_cli.threads import slices, spread
 
 
 class Distinct(NamedTuple):
@@ -54,11 +55,13 @@ def row_keys(rows: Floats) -> Indices:
     """A 64-bit hash of each row. Model files hold these, so it is part of their format."""
     multipliers = _mix(np.arange(1, rows.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
     keys = np.empty(len(rows), dtype=np.uint64)
-    step = 64 + (1 << 15) // rows.shape[1]
-    for start in range(0, len(rows), step):
-        bits = (rows[start : start + step] + 0.0).view(np.uint64)  # adding 0 turns −0 into 0
+
+    def fill(part: slice) -> None:
+        bits = (rows[part] + 0.0).view(np.uint64)  # adding 0 turns −0 into 0
         bits ^= bits >> np.uint64(32)  # round numbers differ only in their high bits
-        keys[start : start + step] = np.einsum("ij,j->i", bits, multipliers)
+        keys[part] = np.einsum("ij,j->i", bits, multipliers)
+
+    spread(fill, slices(*rows.shape), rows.size > 1e6)
     return _mix(keys)
 
 

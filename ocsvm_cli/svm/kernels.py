@@ -41,9 +41,9 @@ class Kernel(NamedTuple):
     def gaussian(self) -> bool:
         return self.name == "rbf"
 
-    def lift(self, rows: Floats, centre: Floats) -> Floats:
+    def lift(self, rows: Floats, centre: Floats, out: Floats | None = None) -> Floats:
         """Rows in the form that the other methods take; only the Gaussian kernel is centred."""
-        lifted = np.empty((len(rows), rows.shape[1] + 2))
+        lifted = np.empty((len(rows), rows.shape[1] + 2)) if out is None else out
         if self.gaussian:
             # Whole-array passes are faster than passes over all but two columns.
             lifted[:, :-2], lifted[:, -2:] = rows, 0.0
@@ -103,7 +103,8 @@ class Kernel(NamedTuple):
 
 def as_partners(lifted: Floats) -> Floats:
     """Lifted rows as the right-hand side of the product."""
-    partners = lifted.T.copy()
+    # BLAS is quicker with narrow rows transposed in memory; for wide ones that is not worth it.
+    partners = lifted.T.copy("C" if lifted.shape[1] < 40 else "F")
     partners[-2], partners[-1] = lifted[:, -1], lifted[:, -2]
     return partners
 
@@ -133,6 +134,6 @@ def exponents(
 
 def centre_of(rows: Floats) -> Floats:
     """A point amid the rows that outliers cannot drag away: the median of a few."""
-    few = np.sort(rows[:: 1 + len(rows) // 32], axis=0)
+    few = np.sort(rows[:: 1 + len(rows) // 33], axis=0)
     centre: Floats = few[len(few) // 2]
     return centre

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
 
@@ -15,7 +16,7 @@ from ocsvm_cli.threads import serial_blas, spread
 BLOCK_BYTES = 640 << 10
 _BLOCK_COLUMNS = 512
 # Multiplications below which threads cost more than they save.
-_THREADED_WORK = 6e6
+_THREADED_WORK = 1.5e7
 # Rows with gamma·‖x − centre‖² above this are too far out for single precision.
 _ROUGH_REACH = 500.0
 
@@ -52,19 +53,49 @@ class KernelSum:
         height = self._height(len(lifted), work)
 
         def add_up(start: int) -> None:
-            rows = lifted[start : start + height]
-            extent = reach(rows)
+            total = sums[start : start + height]
             with np.errstate(over="ignore", invalid="ignore"):
-                rows = rows.astype(self._dtype, copy=False)
-                total = sums[start : start + height]
-                buffer = _aligned(len(rows) * self._width, self._dtype)
-                for partners, weights, partner_extent in self._blocks:
-                    out = buffer[: len(rows) * len(weights)].reshape(len(rows), -1)
-                    values = self._kernel.block(rows, partners, (extent, partner_extent), out)
+                for values, weights in self._kernel_blocks(lifted[start : start + height], 0):
                     total += np.dot(values, weights)
 
         with serial_blas if work > _THREADED_WORK else nullcontext():
             spread(add_up, range(0, len(lifted), height), work > _THREADED_WORK)
+        return self._mended(sums, lifted)
+
+    def at_own_rows(self) -> Floats:
+        """f at the xⱼ themselves, for the Gaussian kernel. By symmetry each block serves twice."""
+        width, sums = self._width, np.zeros(self._count)
+
+        def add_up(start: int) -> Floats:
+            """What half a block of rows gets from later rows, and gives to them."""
+            rows, first = slice(start, min(start + width // 2, self._count)), start // width
+            own = self._weights[rows].astype(self._dtype)
+            got, given = np.zeros(len(own)), np.zeros(self._count)
+            with np.errstate(over="ignore", invalid="ignore"):
+                for at, (values, weights) in enumerate(
+                    self._kernel_blocks(self._lifted[rows], first), first
+                ):
+                    got += np.dot(values, weights)
+                    if at > first:
+                        given[at * width : (at + 1) * width] = np.dot(own, values)
+            given[rows] = got
+            return given
+
+        starts = range(0, self._count, width // 2)
+        with serial_blas:
+            for wave in range(0, len(starts), 32):  # in waves, to bound the memory
+                sums += sum(spread(add_up, starts[wave : wave + 32]))
+        return self._mended(sums, self._lifted)
+
+    def _kernel_blocks(self, rows: Floats, first: int) -> Iterator[tuple[Floats, Floats]]:
+        """Kernel values of the rows against each block from `first` on, with its weights."""
+        extent, rows = reach(rows), rows.astype(self._dtype, copy=False)
+        buffer = _aligned(len(rows) * self._width, self._dtype)
+        for partners, weights, partner_extent in self._blocks[first:]:
+            out = buffer[: len(rows) * len(weights)].reshape(len(rows), -1)
+            yield self._kernel.block(rows, partners, (extent, partner_extent), out), weights
+
+    def _mended(self, sums: Floats, lifted: Floats) -> Floats:
         if self._rough and reach(lifted) > _ROUGH_REACH:
             far = lifted[:, -2] < -_ROUGH_REACH
             sums[far] = KernelSum(self._kernel, self._lifted, self._weights)(lifted[far])

@@ -112,8 +112,13 @@ class _Level:
         self.f = np.full(len(upper), np.inf)
         self.awake = np.zeros(len(upper), dtype=bool)
         self.summed = np.zeros(len(upper))  # a bound on Σ|Δα|·k over the rough sums in each f
-        screened = self.kernel.gaussian and np.count_nonzero(self.alpha) > _SCREEN_FROM
-        self._wake(self.alpha > 0 if screened else ~self.awake)
+        if self.kernel.gaussian and np.count_nonzero(self.alpha) > _SCREEN_FROM:
+            self.awake = self.alpha > 0
+            self.f[self.awake] = self.summed[self.awake] = self._sum(
+                self.alpha, rough=True
+            ).at_own_rows()
+        else:
+            self._wake(~self.awake)
         self._wake(self._unproven())
 
     def descend(self, eps: float) -> None:
@@ -186,7 +191,7 @@ class _Level:
     def _wake(self, rows: Mask) -> bool:
         if not rows.any():
             return False
-        lifted = self.lifted if rows.all() else self.lifted[rows]
+        lifted = self.lifted if rows.all() else self.lifted.compress(rows, axis=0)
         self.f[rows] = self.summed[rows] = self._sum(self.alpha, rough=True)(lifted)
         self.awake |= rows
         return True

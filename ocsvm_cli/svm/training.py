@@ -15,6 +15,7 @@ from ocsvm_cli.svm.kernels import Kernel, centre_of
 from ocsvm_cli.svm.machine import Machine
 from ocsvm_cli.svm.parameters import Parameters
 from ocsvm_cli.svm.solver import Forecast, Solution, solve
+from ocsvm_cli.threads import slices, spread
 
 
 class Trained(NamedTuple):
@@ -28,20 +29,21 @@ class TrainingSet:
 
     def __init__(self, rows: Floats, weights: Floats | None = None) -> None:
         self.distinct = merge_duplicates(rows, np.ones(len(rows)) if weights is None else weights)
-        self.rows = rows.take(self.distinct.first, axis=0)
+        self._rows = rows
         self._lifted: dict[Kernel, Floats] = {}
 
     def train(self, parameters: Parameters, forecast: Forecast | None = None) -> Trained:
         name, nu, gamma, degree, coef0, tol, max_iter = parameters
+        rows, first = self._rows, self.distinct.first
         if isinstance(gamma, str):
             gamma = 1 / (
-                self.rows.shape[1]
+                rows.shape[1]
                 if gamma == "auto"
-                else total_variance(self.rows, self.distinct.weights) or 1.0
+                else total_variance(rows[first], self.distinct.weights) or 1.0
             )
         kernel = Kernel(name, float(gamma), int(degree), float(coef0))
         if kernel not in self._lifted:
-            self._lifted = {kernel: kernel.lift(self.rows, centre_of(self.rows))}
+            self._lifted = {kernel: self._lift(kernel)}
         lifted = self._lifted[kernel]
         # Every nu under one row's share is the same problem, the hard margin.
         weights = self.distinct.weights
@@ -66,8 +68,19 @@ class TrainingSet:
                     OcsvmWarning,
                     stacklevel=3,
                 )
-        machine = Machine(kernel, self.rows[solution.support], solution.alpha, solution.rho)
+        machine = Machine(kernel, rows[first[solution.support]], solution.alpha, solution.rho)
         return Trained(machine, solution, self.distinct)
+
+    def _lift(self, kernel: Kernel) -> Floats:
+        """The distinct rows in their order, a piece at a time to spare a copy of them all."""
+        rows, first = self._rows, self.distinct.first
+        centre, lifted = centre_of(rows[first[:32]]), np.empty((len(first), rows.shape[1] + 2))
+
+        def fill(part: slice) -> None:
+            kernel.lift(rows.take(first[part], axis=0), centre, out=lifted[part])
+
+        spread(fill, slices(*lifted.shape), lifted.size > 1e6)
+        return lifted
 
 
 def total_variance(rows: Floats, weights: Floats) -> float:
