@@ -89,7 +89,7 @@ class Encoder(NamedTuple):
     def encode(self, values: Floats) -> Floats:
         """Values (columns × rows) as features (rows × features)."""
         features = np.zeros((values.shape[1], self.width))
-        for part in slices(*features.shape, fewest=256):
+        for part in slices(len(features), self.width, fewest=256):
             self._fill(features[part], values[:, part])
         return features
 

@@ -86,7 +86,7 @@ def solve(
                 forecast is not None
                 and (seconds := time.perf_counter() - began) > _FORECAST_AFTER_SECONDS
             ):
-                forecast(seconds * (len(lifted) / size) ** 1.9)
+                forecast(seconds * (len(lifted) / size) ** 2)
                 forecast = None
         return _Level(descent, lifted, distinct.weights, nu, coarse).certify(tol)
 
