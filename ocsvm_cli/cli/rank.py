@@ -1,4 +1,5 @@
 import sys
+from contextlib import closing
 
 import numpy as np
 
@@ -67,9 +68,8 @@ def _by_model(session: Session) -> tuple[Ranking, Shortlist]:
             flag = OPTIONS[name].flags.split()[-1]
             raise InputError(f"{flag} is fixed when a model is fitted, so it cannot go with -m")
     ranking = _ranking(session.options, session.scoring())
-    return ranking, ranking.merge(
-        over_files(session, ranking.scoring.model.schema, ranking.of_tables)
-    )
+    with closing(over_files(session, ranking.scoring.model.schema, ranking.of_tables)) as parts:
+        return ranking, ranking.merge(parts)
 
 
 def _by_themselves(session: Session) -> tuple[Ranking, Shortlist]:

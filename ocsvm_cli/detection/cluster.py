@@ -6,9 +6,10 @@ import logging
 import operator
 import os
 import pickle
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from ocsvm_cli import __version__
@@ -19,6 +20,11 @@ from ocsvm_cli.io.dialect import ReadOptions
 from ocsvm_cli.io.reader import read_tables
 from ocsvm_cli.io.streams import STDIN
 from ocsvm_cli.threads import limit_threads
+
+try:
+    from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+except ImportError:
+    raise InputError('--scheduler needs Dask: in the clone, run pip install ".[dask]"') from None
 
 Piece = TypeVar("Piece")
 
@@ -34,16 +40,10 @@ def on_cluster(
     schema: Schema,
     jobs: int | None,
 ) -> Iterator[Piece]:
-    """What `work(read_tables(paths, options, schema))` gives, one piece in memory at a time.
-
-    `work` holds the model. It travels as one task's result, which each worker fetches once and
-    which the scheduler can make again if its holder dies.
-    """
+    """What `work(read_tables(paths, options, schema))` gives, one piece in memory at a time."""
     if STDIN in paths:
         raise InputError("--scheduler needs files that the workers can open, not standard input")
-    with _connect(address) as client, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        job = client.submit(_unpack, __version__, pickle.dumps((work, options, schema, jobs)))
+    with _connect(address) as client, _installed(client, (work, options, schema, jobs)) as job:
         files = deque(os.path.abspath(path) for path in paths)
         layout = client.submit(_layout, job, files[0], pure=False)
         running: deque[Any] = deque()
@@ -58,11 +58,41 @@ def on_cluster(
                 yield piece
 
 
-def _connect(address: str) -> Any:
+class _Job(WorkerPlugin):  # type: ignore[misc]
+    """The work and its model, sent once to each worker, those that join later included.
+
+    As a task's result it would be dropped and fetched again whenever Dask trims its replicas.
+    """
+
+    def __init__(self, parts: object) -> None:
+        self.version, self.packed = __version__, pickle.dumps(parts)
+
+    def setup(self, worker: object) -> None:
+        self.parts = pickle.loads(self.packed) if self.version == __version__ else None
+
+
+@contextmanager
+def _installed(client: Any, parts: object) -> Iterator[str]:
+    name = f"ocsvm-{os.urandom(8).hex()}"
     try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("--scheduler needs Dask: install ocsvm with its extra, [dask]") from None
+        try:
+            client.register_plugin(_Job(parts), name=name)
+        except (ImportError, AttributeError) as error:
+            raise InputError(f"the cluster needs ocsvm {__version__} installed: {error}") from None
+        yield name
+    finally:
+        with suppress(Exception):  # the scheduler may be gone
+            client.unregister_worker_plugin(name)
+
+
+def _parts(job: str) -> Any:
+    plugin = get_worker().plugins[job]
+    if plugin.parts is None:
+        raise InputError(f"a worker has ocsvm {__version__}, but the driver has {plugin.version}")
+    return plugin.parts
+
+
+def _connect(address: str) -> Any:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -72,10 +102,6 @@ def _connect(address: str) -> Any:
 
 def _result(client: Any, future: Any) -> Any:
     """Wait for as long as there are workers to wait for."""
-    from concurrent.futures import CancelledError
-
-    from distributed import KilledWorker
-
     idle = 0
     while idle < WORKER_SECONDS:
         try:
@@ -90,22 +116,14 @@ def _result(client: Any, future: Any) -> Any:
     )
 
 
-def _unpack(version: str, packed: bytes) -> Any:
-    if version != __version__:
-        raise InputError(f"a worker has ocsvm {__version__}, but this is {version}")
-    return pickle.loads(packed)
-
-
-def _layout(job: Any, path: str) -> Table:
-    _, options, schema, _ = job
+def _layout(job: str, path: str) -> Table:
+    _, options, schema, _ = _parts(job)
     return next(read_tables([path], options, schema))._replace(columns=[])
 
 
-def _run(job: Any, layout: Table, path: str) -> list[Any]:
+def _run(job: str, layout: Table, path: str) -> list[Any]:
     """A file's pieces, and after them the error that ended it, as in a local run."""
-    from distributed import get_worker
-
-    work, options, schema, jobs = job
+    work, options, schema, jobs = _parts(job)
     pieces: list[Any] = []
     # A worker with several threads already runs that many files at once.
     with limit_threads(jobs or (1 if get_worker().state.nthreads > 1 else None)):

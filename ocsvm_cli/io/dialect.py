@@ -23,7 +23,7 @@ _DELIMITER_NAMES = {
     "semicolon": ";",
     "pipe": "|",
 }
-_RULE = re.compile(rb"[-+|,;: \t]*--[-+|,;: \t]*\s*")  # that databases draw under a header
+_RULE = re.compile(rb"[-+|,;: \t]*-[-+|,;: \t]*\s*")  # that databases draw under a header
 _HEAD_RECORDS = 60
 _HEAD_CELLS = 4000
 

@@ -14,6 +14,12 @@ def free_address():
         return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
 
 
+def models_held(address):
+    with Client(address) as client:
+        plugins = client.run(lambda dask_worker: list(dask_worker.plugins))
+    return [sum(name.startswith("ocsvm") for name in names) for names in plugins.values()]
+
+
 @pytest.fixture
 def cluster(tmp_path):
     """`dask scheduler` and two `dask worker`s on loopback."""
@@ -60,9 +66,11 @@ def test_a_cluster_gives_a_local_run_s_output_even_when_a_worker_dies(
     line = ["predict", *files, "-m", model, "--explain"]
     with start(*line, "--scheduler", address) as driver:
         begun = driver.stdout.read(100_000)
+        assert models_held(address) == [1, 1]
         workers[0].kill()
         assert (begun + driver.stdout.read()).decode() == ocsvm(*line).out
         assert (driver.wait(), driver.stderr.read()) == (0, b"")
+    assert models_held(address) == [0]
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(ocsvm, model, monkeypatch):
