@@ -80,10 +80,12 @@ class Encoder(NamedTuple):
         return np.concatenate([place, place[self.numbers.blank_share > 0], *levels])
 
     def usual_within(self, values: Floats) -> Encoder:
-        """With no usual range reaching past these rows, so that anomalies do not widen it."""
+        """With each usual range cut back to these rows' where anomalies have stretched it."""
         numbers = self.numbers
         least, most = (end.reduce(values, axis=1)[numbers.place] for end in (np.fmin, np.fmax))
-        low, high = (np.fmin(np.fmax(end, least), most) for end in (numbers.low, numbers.high))
+        wild = most / 2 - least / 2
+        low = np.where(numbers.low / 2 < least / 2 - wild, least, numbers.low)
+        high = np.where(numbers.high / 2 > most / 2 + wild, most, numbers.high)
         return self._replace(numbers=numbers._replace(low=low, high=high))
 
     def encode(self, values: Floats) -> Floats:
