@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from ocsvm_cli.detection.settings import Settings
-from ocsvm_cli.features.encoding import SCALES
+from ocsvm_cli.features.scaling import SCALES
 from ocsvm_cli.features.schema import BAD_ROW_RULES
 from ocsvm_cli.io.dialect import ReadOptions
 from ocsvm_cli.svm.kernels import KERNELS

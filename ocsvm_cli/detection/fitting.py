@@ -16,8 +16,8 @@ from ocsvm_cli.detection.model import Model, plain
 from ocsvm_cli.detection.scoring import Counts
 from ocsvm_cli.detection.settings import DEFAULT_ALARM_RATE, Settings
 from ocsvm_cli.errors import InputError, OcsvmWarning
-from ocsvm_cli.features.encoding import fit_encoder
 from ocsvm_cli.features.roles import Choice, assign_roles
+from ocsvm_cli.features.scaling import fit_encoder
 from ocsvm_cli.features.schema import NUMBER, bad_row_error
 from ocsvm_cli.features.sentinels import missing_codes
 from ocsvm_cli.features.table import Table

@@ -139,7 +139,7 @@ def _how_often(share: float) -> str:
 
 def _decimals(low: float, high: float) -> int:
     """Enough for about three digits of the range."""
-    return 2 - math.floor(math.log10(high / 2 - low / 2) + 0.30103) if high / 2 > low / 2 else 300
+    return 2 - math.floor(math.log10(high - low)) if high > low else 300
 
 
 def _usual_range(low: float, high: float) -> tuple[float, float, str]:

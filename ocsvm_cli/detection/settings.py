@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features.encoding import SCALES
+from ocsvm_cli.features.scaling import SCALES
 from ocsvm_cli.features.schema import BAD_ROW_RULES
 from ocsvm_cli.svm.parameters import Parameters, is_number, is_positive, is_whole
 

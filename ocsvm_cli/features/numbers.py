@@ -32,6 +32,9 @@ MISSING = frozenset(
 )
 PADDING = ' \t\0"\u00a0\u202f'
 
+# Some programs write the largest float as a mark. Held to this, differences stay finite.
+LARGEST = 1e300
+
 _TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _SPACES = " \u00a0\u202f'’"  # between thousands
 _CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
@@ -95,8 +98,10 @@ def parse_numbers(
         values = _cast(cells := as_text(cells))
     if values is None:
         values = _parse_slowly(as_text(cells), comma, unit, na)
-    bad = np.isinf(values)
+    bad = np.abs(values) > LARGEST
     if bad.any():
+        bad = np.isinf(values)
+        values.clip(-LARGEST, LARGEST, out=values)
         values[bad] = np.nan
         bad &= ~to_mask(_missing(as_text(cells), na))
     if codes := _numeric_codes(na):

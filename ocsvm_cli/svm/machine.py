@@ -58,7 +58,8 @@ class Machine:
         if own is not None:
             removed = np.where(own.vector >= 0, self.alpha[own.vector] * own.share, 0.0)
             if not self.kernel.gaussian:
-                removed *= self.kernel.diagonal(self._lift(rows))
+                mine = removed > 0
+                removed[mine] *= self.kernel.diagonal(self._lift(rows[mine]))
             sums -= removed
         if not self.kernel.gaussian:
             return sums

@@ -1,6 +1,7 @@
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 from distributed import Client
@@ -48,7 +49,7 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_gives_a_local_run_s_output_even_when_a_worker_dies(
-    cluster, ocsvm, write, day, model
+    cluster, ocsvm, write, day, model, monkeypatch
 ):
     address, workers = cluster
     files = [write(day[0] + "".join(day[1 + n :] * 4), f"{n}.csv").name for n in range(12)]
@@ -71,6 +72,13 @@ def test_a_cluster_gives_a_local_run_s_output_even_when_a_worker_dies(
         assert (begun + driver.stdout.read()).decode() == ocsvm(*line).out
         assert (driver.wait(), driver.stderr.read()) == (0, b"")
     assert models_held(address) == [0]
+
+    workers[1].kill()
+    with Client(address) as client:
+        while client.nthreads():
+            time.sleep(0.05)
+    monkeypatch.setattr("ocsvm_cli.detection.cluster.WORKER_SECONDS", 1)
+    ocsvm(*line, "--scheduler", address).refuses("no workers")
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(ocsvm, model, monkeypatch):

@@ -42,7 +42,7 @@ def test_the_linear_kernel_is_not_centred():
 
 def test_a_wild_cell_in_training_does_not_blind_its_column():
     rows = normal(500, 2)
-    rows[:3, 0] = 1e12, -1e300, 9999
+    rows[:3, 0] = 1e12, -1.79e308, 1.79e308
     assert list(Detector().fit(rows).predict([[0, 0], [8, 0]])["prediction"]) == [1, -1]
 
 
