@@ -20,7 +20,7 @@ from ocsvm_cli.features.numbers import spelling
 from ocsvm_cli.features.schema import Schema
 from ocsvm_cli.features.table import Source, Table, column_names, fold
 from ocsvm_cli.io.decimals import Decimals
-from ocsvm_cli.io.dialect import Dialect, ReadOptions, sniff
+from ocsvm_cli.io.dialect import HEAD_RECORDS, Dialect, ReadOptions, sniff
 from ocsvm_cli.io.records import (
     LINE,
     MAX_RECORD_BYTES,
@@ -51,7 +51,8 @@ def read_delimited(stream: Stream, options: ReadOptions, schema: Schema | None) 
         if text.lstrip(b"[ \r\n").startswith(b'{"'):
             raise InputError(f"{name} is JSON; ocsvm reads CSV, TSV, NPY and Parquet")
         # With no model to go by, nothing is gained by deciding on few lines.
-        if schema or piece is None or count_lines(text[: 1 << 16]) > 60:
+        enough = len(text) > MAX_RECORD_BYTES or count_lines(text) > HEAD_RECORDS
+        if schema or piece is None or enough:
             dialect = sniff(text, line, name, options, schema, final=piece is None)
         if dialect:
             break

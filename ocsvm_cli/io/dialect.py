@@ -24,7 +24,7 @@ _DELIMITER_NAMES = {
     "pipe": "|",
 }
 _RULE = re.compile(rb"[-+|,;: \t]*-[-+|,;: \t]*\s*")  # that databases draw under a header
-_HEAD_RECORDS = 60
+HEAD_RECORDS = 60
 _HEAD_CELLS = 4000
 
 
@@ -66,7 +66,7 @@ def sniff(
 
     def under(mark: str) -> _Head:
         return _Head(
-            mark, split_records(text, line, mark, final, _HEAD_RECORDS).records, name, schema
+            mark, split_records(text, line, mark, final, HEAD_RECORDS).records, name, schema
         )
 
     marks = options.delimiter or [m for m in _DELIMITERS if m == "," or m.encode() in text]
@@ -84,7 +84,7 @@ def sniff(
             f"{name}: {head.rows[0].cells[0]!r} may be two numbers or one; say which with "
             "-d space or -d comma"
         )
-    return head.dialect(options.header, final or len(head.records) == _HEAD_RECORDS)
+    return head.dialect(options.header, final or len(head.records) == HEAD_RECORDS)
 
 
 class _Head:

@@ -10,7 +10,7 @@ import pytest
 
 from ocsvm_cli.io import records, streams
 from ocsvm_cli.io.dialect import ReadOptions
-from ocsvm_cli.io.reader import read_all
+from ocsvm_cli.io.reader import read_all, read_tables
 from tests.conftest import DAY, normal
 
 TEXT = DAY.read_text()
@@ -136,6 +136,13 @@ def test_a_faulty_first_row_is_not_taken_for_a_title(first, ocsvm, write, model)
         "-1",
         "1",
     ]
+
+
+def test_a_wide_file_is_read_piece_by_piece(write, monkeypatch):
+    monkeypatch.setattr(streams, "CHUNK_BYTES", 1 << 18)
+    path = write(pd.DataFrame(normal(200, 300)).add_prefix("x").to_csv(index=False))
+    heights = [table.height for table in read_tables([str(path)], ReadOptions())]
+    assert sum(heights) == 200 and max(heights) < 100
 
 
 def test_flags_override(ocsvm, write):
