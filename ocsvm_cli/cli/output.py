@@ -98,8 +98,10 @@ def print_rich(options: Options, draw: Callable[[Console], Any]) -> None:
         write(captured.get().encode(console.encoding if terminal else "utf-8", "replace"))
 
 
-def render(result: Result, style: Style, leading: bool = False) -> tuple[bytes, bytes]:
-    """The header and the rows; the added columns come first if `leading`."""
+def render(
+    result: Result, style: Style, leading: bool = False, header: bool = True
+) -> tuple[bytes, bytes]:
+    """The header, if wanted, and the rows; the added columns come first if `leading`."""
     table = result.table
     added = [
         composed(values)
@@ -111,4 +113,4 @@ def render(result: Result, style: Style, leading: bool = False) -> tuple[bytes, 
     names, columns = [*own, *result.added_names], [*table.columns, *added]
     if leading:
         names, columns = [*result.added_names, *own], [*added, *table.columns]
-    return style.header(names), style.rows(names, columns)
+    return style.header(names) if header else b"", style.rows(names, columns)

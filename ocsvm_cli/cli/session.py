@@ -1,4 +1,4 @@
-"""What surrounds every command: checks on its files, threads, progress and `--summary`."""
+"""What surrounds every command: checks on its files, threads and `--summary`."""
 
 from __future__ import annotations
 

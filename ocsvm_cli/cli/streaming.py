@@ -65,6 +65,6 @@ def _piped(options: Options) -> bool:
 
 
 def _written(scoring: Scoring, style: Style, tables: Iterable[Table]) -> Iterator[Written]:
-    for table in tables:
+    for place, table in enumerate(tables):
         for result in scoring.until_failure(table):
-            yield Written(*render(result, style), result.counts)
+            yield Written(*render(result, style, header=not place), result.counts)

@@ -41,7 +41,7 @@ def evaluate(
         values = scoring.read(table)
         texts, codes = distinct_texts(table.columns[place])
         numbers = [labels.setdefault(level_key(text), len(labels)) for text in texts]
-        kept = ~values.bad | (scoring.on_bad_row == "flag")
+        kept = scoring.kept(values)
         every_level.append(np.nan_to_num(levels_of(scoring.model, values), nan=-np.inf)[kept])
         every_label.append(np.array(numbers, dtype=np.intp)[codes][kept])
         counts = counts.plus(Counts.of(table, values, 0))

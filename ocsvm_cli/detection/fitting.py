@@ -12,7 +12,7 @@ from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.detection import defaults
 from ocsvm_cli.detection.calibration import calibrate, count_gross
 from ocsvm_cli.detection.copies import comparable, find_copies, usual_repeats
-from ocsvm_cli.detection.model import Model, plain
+from ocsvm_cli.detection.model import Model, levels_by, plain
 from ocsvm_cli.detection.scoring import Counts
 from ocsvm_cli.detection.settings import DEFAULT_ALARM_RATE, Settings
 from ocsvm_cli.errors import InputError, OcsvmWarning
@@ -24,7 +24,7 @@ from ocsvm_cli.features.table import Table
 from ocsvm_cli.svm.duplicates import merge_duplicates
 from ocsvm_cli.svm.theory import geometry
 from ocsvm_cli.svm.training import TrainingSet
-from ocsvm_cli.threads import by_slices, serial_blas
+from ocsvm_cli.threads import serial_blas
 
 _FEWEST_CALIBRATION_ROWS = 3
 _LONG_FIT_SECONDS = 60
@@ -77,12 +77,7 @@ class Fitter:
         copies = find_copies(
             trained, parameters.nu, self._values, self._counts, settings.calibrated
         )
-
-        def held_out(rows: slice) -> Floats:
-            values = self._held[:, rows]
-            return machine.levels(self._encoder.encode(values), copies.own(values))
-
-        levels = np.sort(by_slices(held_out, self._held.shape[1], self._encoder.width))
+        levels = np.sort(levels_by(machine, self._encoder, copies.own, self._held))
         gaussian = machine.kernel.gaussian
         gross = count_gross(levels, machine.kernel.gamma * self._variance) if self._variance else 0
         calibration = calibrate(levels[gross:], usual_repeats(self._counts), gaussian)
@@ -122,8 +117,8 @@ class Fitter:
         choice = Choice(settings.columns, settings.ignore, settings.label, settings.na)
         self._schema, self.values = assign_roles(table, choice)
         matrix = self.values.matrix
-        codes = missing_codes(self._schema, matrix) if settings.scaling == "auto" else []
-        if codes := [] if settings.na else codes:
+        guessing = settings.scaling == "auto" and not settings.na
+        if codes := missing_codes(self._schema, matrix) if guessing else []:
             self._schema = self._schema.with_na([f"{code:.0f}" for code in codes])
             matrix[np.isin(matrix, codes)] = np.nan
         self.counts = Counts.of(table, self.values, 0)

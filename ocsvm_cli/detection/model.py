@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,11 +54,7 @@ class Model(NamedTuple):
         return None if self.alarm_rate is None else self.copies.own(values)
 
     def levels(self, values: Floats) -> Floats:
-        def of(rows: slice) -> Floats:
-            part = values[:, rows]
-            return self.machine.levels(self.encoder.encode(part), self.own(part))
-
-        levels = by_slices(of, values.shape[1], self.encoder.width)
+        levels = levels_by(self.machine, self.encoder, self.own, values)
         if not np.isfinite(levels).all():
             raise InputError(f"the {self.machine.kernel.name} kernel overflows on these values")
         return levels
@@ -116,6 +113,18 @@ class Model(NamedTuple):
             )
         except (KeyError, TypeError, ValueError, IndexError):
             raise InputError(f"the model {path} is damaged: parts of it are missing") from None
+
+
+def levels_by(
+    machine: Machine, encoder: Encoder, own: Callable[[Floats], Own | None], values: Floats
+) -> Floats:
+    """The levels of values, without the terms that `own` finds for them."""
+
+    def of(rows: slice) -> Floats:
+        part = values[:, rows]
+        return machine.levels(encoder.encode(part), own(part))
+
+    return by_slices(of, values.shape[1], encoder.width)
 
 
 def plain(value: Any) -> Any:

@@ -48,15 +48,12 @@ class Ranking(NamedTuple):
             levels = _lowest_levels(model, values, self.count)
         else:
             levels = levels_of(model, values)
-        listed = ~values.bad | (scoring.on_bad_row == "flag")
-        flagged = int(np.count_nonzero(listed & ~(levels >= scoring.cut.alarm)))
-        if scoring.only_anomalies:
-            listed &= ~(levels >= scoring.cut.alarm)
-        rows = np.flatnonzero(listed & (levels != np.inf))
+        flagged = scoring.flagged(values, levels)
+        rows = np.flatnonzero(scoring.shown(values, flagged) & (levels != np.inf))
         rows = rows[self._worst(levels[rows])]
-        kept = table if len(rows) == table.height else table.take(rows)
-        counts = Counts.of(table, values, flagged)
-        return Shortlist(kept, rows, levels[rows], counts, [levels] if self.keep_levels else [])
+        counts = Counts.of(table, values, int(flagged.sum()))
+        every_level = [levels] if self.keep_levels else []
+        return Shortlist(table.keep(rows), rows, levels[rows], counts, every_level)
 
     def of_tables(self, tables: Iterable[Table]) -> list[Shortlist]:
         return [self.merge(map(self.shortlist, tables))]
@@ -88,12 +85,9 @@ class Ranking(NamedTuple):
         for part in parts:
             rows.append(part.rows + counts.read)
             counts = counts.plus(part.counts)
-        table, levels = (
-            concatenate([p.table for p in parts]),
-            np.concatenate([p.levels for p in parts]),
-        )
+        levels = np.concatenate([part.levels for part in parts])
         kept = self._worst(levels)
-        table = table if len(kept) == table.height else table.take(kept)
+        table = concatenate([part.table for part in parts]).keep(kept)
         every_level = [levels for part in parts for levels in part.every_level]
         return Shortlist(table, np.concatenate(rows)[kept], levels[kept], counts, every_level)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocsvm_cli.arrays import Floats, Indices
+from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.detection.model import Cut, Model
 from ocsvm_cli.detection.reasons import Explainer
 from ocsvm_cli.features.schema import Values, bad_row_error
@@ -80,10 +80,8 @@ class Scoring(NamedTuple):
     def score(self, table: Table, values: Values | None = None) -> Result:
         values = values or self.read(table)
         levels = levels_of(self.model, values)
-        flagged = levels < self.cut.alarm
-        if self.on_bad_row == "flag":
-            flagged |= values.bad
-        rows = np.flatnonzero(flagged if self.only_anomalies else flagged | ~values.bad)
+        flagged = self.flagged(values, levels)
+        rows = np.flatnonzero(self.shown(values, flagged))
         added = self.figures(levels[rows])
         if self.predict:
             added["prediction"] = np.where(flagged[rows], -1, 1)
@@ -91,7 +89,17 @@ class Scoring(NamedTuple):
             added["reasons"] = self.reasons(table, values, rows, flagged[rows])
         added |= self.errors(values, rows)
         counts = Counts.of(table, values, int(flagged.sum()))
-        return Result(table if len(rows) == table.height else table.take(rows), rows, added, counts)
+        return Result(table.keep(rows), rows, added, counts)
+
+    def kept(self, values: Values) -> Mask:
+        """All rows but the bad ones that are skipped."""
+        return ~values.bad | (self.on_bad_row == "flag")
+
+    def flagged(self, values: Values, levels: Floats) -> Mask:
+        return self.kept(values) & (values.bad | (levels < self.cut.alarm))
+
+    def shown(self, values: Values, flagged: Mask) -> Mask:
+        return flagged if self.only_anomalies else self.kept(values)
 
     def figures(self, levels: Floats) -> dict[str, Any]:
         """The three columns of scores; NaN for a bad row, whose level is NaN."""

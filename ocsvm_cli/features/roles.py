@@ -108,22 +108,24 @@ class _Judge:
             ):
                 return Column(name, NUMBER, unit=CLOCK)
             unit = _unit(texts)
-        if not texts or _mostly_numbers(texts, unit):
-            if unit or len(values) < len(cells):
-                values, bad = self._parse(place, unit)
-            present = values[~np.isnan(values)]
-            if not texts and bad.sum() > len(present) / 10 and not holds_numbers(cells):
-                texts = self._sample(place)  # text that begins only after the first rows
-            if (len(present) or not bad.any()) and (not texts or _mostly_numbers(texts, unit)):
-                self.parsed[place] = values, bad
-                why = "empty" if not len(present) else ""
-                if not (why or forced) and (self.table.named or not holds_numbers(cells)):
-                    why = not_a_measurement(present, words, self.table.header[place], place)
-                if why == "id" and len(np.unique(present)) <= min(50, len(present) / 10):
-                    return Column(name, CATEGORY, levels=self._levels(place, MAX_LEVELS))
-                return Column(name, SKIPPED, why) if why else Column(name, NUMBER, unit=unit)
-            texts = texts or self._sample(place)
-        return self._category(place, texts, words, forced)
+        if texts and not _mostly_numbers(texts, unit):
+            return self._category(place, texts, words, forced)
+        if unit or len(values) < len(cells):
+            values, bad = self._parse(place, unit)
+        present = values[~np.isnan(values)]
+        if bad.any() and not len(present):
+            return self._category(place, texts or self._sample(place), words, forced)
+        if not texts and bad.sum() > len(present) / 10 and not holds_numbers(cells):
+            texts = self._sample(place)  # text that begins only after the first rows
+            if texts and not _mostly_numbers(texts, unit):
+                return self._category(place, texts, words, forced)
+        self.parsed[place] = values, bad
+        why = "empty" if not len(present) else ""
+        if not (why or forced) and (self.table.named or not holds_numbers(cells)):
+            why = not_a_measurement(present, words, self.table.header[place], place)
+        if why == "id" and len(np.unique(present)) <= min(50, len(present) / 10):
+            return Column(name, CATEGORY, levels=self._levels(place, MAX_LEVELS))
+        return Column(name, SKIPPED, why) if why else Column(name, NUMBER, unit=unit)
 
     def _category(self, place: int, texts: list[str], words: list[str], forced: bool) -> Column:
         name = self.table.names[place]

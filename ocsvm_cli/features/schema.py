@@ -64,11 +64,10 @@ class Schema(NamedTuple):
             found = find_names(wanted, table.names)
             if lacking := [name for name, at in zip(wanted, found, strict=True) if at is None]:
                 spare = [name for at, name in enumerate(table.names) if at not in found]
-                hint = suggestion(lacking[0], spare) if spare else ""
+                hint = suggestion(lacking[0], spare, "its other columns") if spare else ""
                 raise InputError(
                     f"{source} lacks the model's column{'s' * (len(lacking) > 1)} "
-                    f"{listing([repr(name) for name in lacking])}"
-                    + hint.replace("the columns are", "its other columns are")
+                    f"{listing([repr(name) for name in lacking])}" + hint
                 )
             return [at for at in found if at is not None]
         if len(table.names) == len(self.columns):

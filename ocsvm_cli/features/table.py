@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -76,6 +77,10 @@ class Table(NamedTuple):
             faults=faults,
         )
 
+    def keep(self, rows: Indices) -> Table:
+        """`take` for ascending rows, which copies nothing if they are all of them."""
+        return self if len(rows) == self.height else self.take(rows)
+
     def arranged_like(self, first: Table) -> Table:
         """This table with the columns of `first`, in its order."""
         if self.names == first.names:
@@ -146,8 +151,6 @@ def column_names(header: Sequence[str]) -> list[str]:
 
 def fold(name: str) -> str:
     """A name or a category, as it is compared."""
-    from unicodedata import normalize
-
     plain = name if name.isascii() else normalize("NFC", name)
     return " ".join(plain.strip().strip('"\0').split()).casefold()
 
@@ -179,13 +182,13 @@ def select(choices: Sequence[str | int], names: Sequence[str], option: str) -> l
     return list(dict.fromkeys(places))
 
 
-def suggestion(name: str, names: Sequence[str]) -> str:
+def suggestion(name: str, names: Sequence[str], called: str = "the columns") -> str:
     from difflib import get_close_matches
 
     folded = {fold(known): known for known in names}
     if close := get_close_matches(fold(name), folded, 1, 0.5):
         return f"; did you mean {folded[close[0]]!r}?"
-    return f"; the columns are {listing(names)}"
+    return f"; {called} are {listing(names)}"
 
 
 def listing(names: Sequence[str], most: int = 8) -> str:

@@ -133,8 +133,7 @@ class _Parser:
             suspects = pc.is_in(table.columns[self._probe], value_set=self._header_cells)
             for row in {*np.flatnonzero(to_mask(suspects)).tolist(), *faults}:
                 dropped[row] |= self._repeats_header(table, row)
-        if dropped.any():
-            table = table.take(np.flatnonzero(~dropped))
+        table = table.keep(np.flatnonzero(~dropped))
         if self._ends_in_totals(table):
             table.faults[table.height - 1] = "this is a row of totals, not of data"
         return table

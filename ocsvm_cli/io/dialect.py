@@ -104,8 +104,8 @@ class _Head:
         # Titles come first, so the later lines say how wide the table is.
         widths = Counter(len(row.cells) for row in reversed(self.rows[len(self.rows) // 2 :]))
         self.width = widths.most_common(1)[0][0] if widths else 0
-        self.full = [row for row in self.rows if len(row.cells) == self.width]
         self.finder = HeaderFinder(self.rows, self.width, schema)
+        self.full = self.finder.full
 
     def merit(self) -> tuple[float, ...]:
         """Larger for a likelier delimiter."""

@@ -79,10 +79,8 @@ def _holds_rows(text: bytes, start: int, end: int, delimiter: str, width: int) -
         line[0].split(delimiter.encode()) for line in islice(LINE.finditer(text, start, end), 2)
     ]
     numeric = re.compile(rb"\s*-?[\d.,]+\s*").fullmatch
-    return [len(cells) == width and any(map(numeric, cells)) for cells in lines] == [
-        True,
-        True,
-    ] and width > 1
+    shaped = [cells for cells in lines if len(cells) == width and any(map(numeric, cells))]
+    return width > 1 and len(shaped) == 2
 
 
 def _may_grow(text: bytes) -> bool:

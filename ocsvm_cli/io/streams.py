@@ -23,7 +23,7 @@ class Stream(io.RawIOBase):
 
     def __init__(self, name: str, raw: Any, pipe: int | None, on_disk: bool) -> None:
         self.name, self.on_disk = name, on_disk
-        self._raw, self._pipe, self._ahead = raw, pipe, b""
+        self._pipe, self._ahead = pipe, b""
         self._read = getattr(raw, "read1", raw.read)
 
     def readable(self) -> bool:

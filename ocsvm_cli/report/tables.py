@@ -27,11 +27,11 @@ def ranking_table(result: Result, schema: Schema, width: int) -> RichTable:
     errors = added.pop("error", None) or [""] * result.table.height
     reasons = [printable(e or r) for r, e in zip(added.pop("reasons"), errors, strict=True)]
     columns = [
-        (name, [_number(value, _FORMATS.get(key, "d")) for value in values.tolist()], True)
+        (name, [_number(value, _FORMATS.get(key, "d")) for value in values.tolist()])
         for name, (key, values) in zip(result.added_names, added.items(), strict=False)
     ]
     columns = [column for column in columns if any(column[1]) or not result.table.height]
-    room = width - sum(_width(name, cells) + _GAP for name, cells, _ in columns)
+    room = width - sum(_width(name, cells) + _GAP for name, cells in columns)
     longest = _width("reasons", [part for text in reasons for part in text.split("; ")])
 
     roles = dict(zip(schema.places(result.table), (c.role for c in schema.used), strict=True))
@@ -59,7 +59,7 @@ def ranking_table(result: Result, schema: Schema, width: int) -> RichTable:
     table = _table(
         f"{hidden:,} more column{'s' * (hidden > 1)} with --format csv" if hidden else ""
     )
-    for name, _, _ in columns:
+    for name, _ in columns:
         table.add_column(Text(name), justify="right", no_wrap=True)
     table.add_column(Text(result.added_names[len(added)]), overflow="fold")
     inputs = [shown[place] for place in sorted(shown)]
@@ -69,7 +69,7 @@ def ranking_table(result: Result, schema: Schema, width: int) -> RichTable:
     for row, text in enumerate(reasons):
         flagged = "" if added["score"][row] >= 0 else "red"
         lines = text if cell_len(text) <= room else text.replace("; ", ";\n")
-        figures = [Text(cells[row], flagged * (at > 1)) for at, (_, cells, _) in enumerate(columns)]
+        figures = [Text(cells[row], flagged * (at > 1)) for at, (_, cells) in enumerate(columns)]
         table.add_row(*figures, Text(lines), *(Text(cells[row]) for _, cells, _ in inputs))
     return table
 
