@@ -1,113 +1,75 @@
-"""Working sets: minimise over many rows by solving small blocks of them in turn."""
+"""Working sets: minimise over many rows by solving blocks of them in turn."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from ocsvm_cli.arrays import Floats, Indices, Mask
-from ocsvm_cli.svm.gradient import accelerate
-from ocsvm_cli.svm.kernels import Kernel
-from ocsvm_cli.svm.products import KernelSum, kernel_matrix
-from ocsvm_cli.svm.smo import extremes, solve_block
+from ocsvm_cli.svm.blocks import Blocks
+from ocsvm_cli.svm.products import KernelSum
+from ocsvm_cli.svm.selection import Rows, Violations
 
-# Rows in a block of pair updates; the larger is used once the free rows would fill the smaller.
-_BLOCK, _LARGE_BLOCK = 256, 512
-# Rows in a block of gradient steps: the largest kernel matrix that is ever held (26 MB).
+# The rows of the largest kernel matrix that is ever held (26 MB).
 WIDE_BLOCK = 2560
-# Gradient steps pay with this many free rows, each with at most this much kernel mass around it.
-_MANY_FREE, _MOST_CROWDED = 800, 36.0
-# A problem too ill-conditioned for double precision shows as blocks that use up all their steps.
-_BLOCK_STEPS, _MOST_STALLS = 50_000, 8
+# A block has twice as many rows as are free, within these limits.
+_QUICK_ROWS, _CROWDED_ROWS, _SURE_ROWS = (128, WIDE_BLOCK), (128, 1300), (256, 512)
+# The rows of a quick block that cannot hold all the free ones, and the fewest of a thinned one.
+_PARTIAL_ROWS, _THINNED_ROWS = 1024, 96
+# A block that later ones will revise need only cut the gap to this share; a small one is cheaper
+# to finish than to revise.
+_PARTIAL_GOAL, _SMALL_ROWS = 0.1, 500
+# Quick blocks give way to sure ones while this many in a row have not narrowed the gap.
+_PATIENCE = 3
 
 
-class Descent:
-    """Counts the steps of one fit against `max_iter`."""
+def descend(blocks: Blocks, rows: Rows, eps: float, rough: bool, share: float = np.inf) -> float:
+    """Improve `rows` until optimal to `eps`, and to `share` of the mean f of the support vectors.
 
-    def __init__(self, kernel: Kernel, max_iter: int) -> None:
-        self.kernel = kernel
-        self.steps = self._stalls = 0
-        self.left = max_iter if max_iter > 0 else 1 << 62
-
-    def run(
-        self, lifted: Floats, alpha: Floats, upper: Floats, f: Floats, eps: float, rough: bool
-    ) -> float:
-        """Improve `alpha` and its gradient `f` in place until optimal to `eps`.
-
-        Returns Σ|Δα| over the updates of `f`, which bounds the error that rough ones add.
-        """
-        moved, best, fruitless = 0.0, np.inf, 0
-        while self.left and self._stalls < _MOST_STALLS:
-            low, high = extremes(alpha, upper, f)
-            gap = high - low
-            best, fruitless = (gap, 0) if gap < best else (best, fruitless + 1)
-            if not gap > eps or fruitless > 1000 + len(f) / 10:
-                break
-            rising = np.where(alpha < upper, f - high, np.inf)
-            falling = np.where(alpha > 0, low - f, np.inf)
-            # At or below zero a row is one of a violating pair; above, it is this far from it.
-            distance = np.minimum(rising, falling)
-            violators = int(np.count_nonzero(distance <= 0))
-            free = (alpha > 0) & (alpha < upper)
-            if rough and not moved and self._nearly_diagonal(lifted, distance < np.inf, len(f)):
-                violators, wide = len(f), True  # the start says little here: take all rows at once
-            else:
-                wide = self._nearly_diagonal(lifted, free, violators)
-            size = _LARGE_BLOCK if np.count_nonzero(free) > 0.7 * _BLOCK else _BLOCK
-            # Shrinking: while few rows matter, keep only their gradient up to date.
-            nested = not wide and size < violators < len(f) / 2
-            if wide:
-                rows, goal = _smallest(distance, min(int(1.1 * violators), WIDE_BLOCK)), eps
-            elif violators <= size or nested:
-                rows, goal = _smallest(distance, max(violators, _BLOCK)), eps
-            else:
-                rows, goal = _worst(rising, falling, free, size), max(eps, 0.1 * gap)
-            block, part = lifted[rows], alpha[rows]
-            if nested:
-                self.run(block, part, upper[rows], f[rows], goal, rough)
-            else:
-                self._solve(block, part, upper[rows], f[rows], goal, wide)
-            change = part - alpha[rows]
-            changed = np.flatnonzero(change)
-            if not len(changed):
-                break  # rounding leaves no step; the caller reports the gap that remains
-            alpha[rows] = part
-            f += KernelSum(self.kernel, block[changed], change[changed], rough)(lifted)
-            moved += float(np.abs(change).sum())
-        return moved
-
-    def _nearly_diagonal(self, lifted: Floats, free: Mask, size: int) -> bool:
-        """Whether a block of `size` rows, with these free, suits gradient steps."""
-        enough = np.count_nonzero(free) >= max(_MANY_FREE, size / 2)
-        if not (self.kernel.gaussian and enough and size <= WIDE_BLOCK):
-            return False
-        rows = np.flatnonzero(free)
-        some = kernel_matrix(self.kernel, lifted[rows[:: len(rows) // 96]], rough=True)
-        return bool(len(rows) * (some.mean() - 1 / len(some)) < _MOST_CROWDED)
-
-    def _solve(
-        self, lifted: Floats, alpha: Floats, upper: Floats, f: Floats, eps: float, wide: bool
-    ) -> None:
-        matrix = kernel_matrix(self.kernel, lifted, rough=wide)
-        if wide:
-            made = accelerate(matrix, alpha, upper, f, 0.9 * eps, min(self.left, 400))
+    Returns Σ|Δα| over the updates of `f`, which bounds the error that rough ones add.
+    """
+    lifted, _, _, alpha, f = rows
+    moved, best, fruitless = 0.0, np.inf, 0
+    while not blocks.spent:
+        violations = Violations(rows)
+        gap, free = violations.gap, len(violations.free)
+        if share < np.inf:
+            eps = min(eps, share * float(alpha.dot(f) / alpha.sum()))
+        best, fruitless = (gap, 0) if gap < best else (best, fruitless + 1)
+        if not gap > eps or fruitless > 1000 + len(f) / 10:
+            break
+        size, quick = _plan(blocks, len(f), free, fruitless)
+        chosen = (violations.clearance() <= 0).nonzero()[0]
+        if 2 * size < len(chosen) < len(f) / 2:
+            # Shrinking: while few rows matter, keep only their f up to date.
+            block = rows.take(chosen)
+            descend(blocks, block, eps, rough)
         else:
-            made = solve_block(matrix, alpha, upper, f, 0.9 * eps, min(self.left, _BLOCK_STEPS))
-            self._stalls += made == _BLOCK_STEPS
-        self.steps += made
-        self.left -= made
+            chosen, complete = violations.block(size, _THINNED_ROWS * (quick and blocks.crowded))
+            block, goal = rows.take(chosen), max(eps, _PARTIAL_GOAL * gap)
+            if complete and (goal < 4 * eps or not _SMALL_ROWS < len(chosen) < len(f)):
+                goal = eps
+            if quick:
+                blocks.solve_quickly(block, goal, gap, free)
+            else:
+                blocks.solve_surely(block, goal)
+        change = block.alpha - alpha[chosen]
+        changed = (change != 0).nonzero()[0]
+        if len(changed):
+            alpha[chosen], sources = block.alpha, block.lifted.take(changed, axis=0)
+            f += KernelSum(blocks.kernel, sources, change[changed], rough)(lifted)
+            moved += float(np.abs(change).sum())
+        elif not quick:
+            break  # rounding leaves no step; the caller reports the gap that remains
+    return moved
 
 
-def _smallest(values: Floats, count: int) -> Indices:
-    if count >= len(values):
-        return np.arange(len(values))
-    return np.argpartition(values, count)[:count]
-
-
-def _worst(rising: Floats, falling: Floats, free: Mask, size: int) -> Indices:
-    """The worst violators from both ends, with the free rows if they leave room."""
-    chosen = free.copy() if np.count_nonzero(free) < 0.75 * size else np.zeros_like(free)
-    each = (size - int(np.count_nonzero(chosen))) // 2
-    for side in (rising, falling):
-        side[chosen] = np.inf
-        chosen[_smallest(side, each)] = True
-    return np.flatnonzero(chosen)
+def _plan(blocks: Blocks, rows: int, free: int, fruitless: int) -> tuple[int, bool]:
+    """The size of the next block, and whether to solve it quickly."""
+    least, most = _CROWDED_ROWS if blocks.crowded else _QUICK_ROWS
+    quick = blocks.quick and fruitless < _PATIENCE
+    if quick and free == rows <= WIDE_BLOCK:
+        return rows, True
+    if not quick or (blocks.crowded and free > most):
+        quick, (least, most) = False, _SURE_ROWS
+    elif free > 0.9 * most:
+        most = _PARTIAL_ROWS
+    return min(max(2 * free, least), most), quick

@@ -61,7 +61,7 @@ def row_keys(rows: Floats) -> Indices:
         bits ^= bits >> np.uint64(32)  # round numbers differ only in their high bits
         keys[part] = np.einsum("ij,j->i", bits, multipliers)
 
-    spread(fill, slices(*rows.shape), rows.size > 1e6)
+    spread(fill, slices(*rows.shape), rows.size > 3e5)
     return _mix(keys)
 
 

@@ -19,6 +19,8 @@ _BLOCK_COLUMNS = 512
 _THREADED_WORK = 1.5e7
 # Rows with gamma·‖x − centre‖² above this are too far out for single precision.
 _ROUGH_REACH = 500.0
+# And above this they would overflow it, even as the partners of other rows.
+_LARGEST_ROUGH = 1e30
 
 
 class KernelSum:
@@ -31,7 +33,7 @@ class KernelSum:
         self._kernel, self._lifted, self._weights = kernel, lifted, weights
         if kernel.name == "linear":
             lifted, weights = (weights @ lifted)[None, :], np.ones(1)
-        self._rough = rough and kernel.gaussian and reach(lifted) < 1e30
+        self._rough = rough and kernel.gaussian and reach(lifted) < _LARGEST_ROUGH
         self._dtype = np.dtype(np.float32 if self._rough else np.float64)
         self._count = len(lifted)
         even = -(-self._count // max(1, -(-self._count // _BLOCK_COLUMNS)))
@@ -50,7 +52,7 @@ class KernelSum:
         """f at each lifted row."""
         sums = np.zeros(len(lifted))
         work = len(lifted) * self._count * (lifted.shape[1] + 20)
-        height = self._height(len(lifted), work)
+        height = _block_height(len(lifted), self._dtype.itemsize * max(self._width, 32), work)
 
         def add_up(start: int) -> None:
             total = sums[start : start + height]
@@ -101,13 +103,13 @@ class KernelSum:
             sums[far] = KernelSum(self._kernel, self._lifted, self._weights)(lifted[far])
         return sums
 
-    def _height(self, rows: int, work: int) -> int:
-        # Independent of the number of threads, so that rounding is too.
-        most = BLOCK_BYTES // (self._dtype.itemsize * max(self._width, 32))
-        pieces = -(-rows // most)
-        if work > _THREADED_WORK:
-            pieces += pieces % 2
-        return -(-rows // pieces) if rows else 1
+
+def _block_height(rows: int, row_bytes: int, work: int) -> int:
+    # Independent of the number of threads, so that rounding is too.
+    pieces = -(-rows // (BLOCK_BYTES // row_bytes))
+    if work > _THREADED_WORK:
+        pieces += pieces % 2
+    return -(-rows // pieces) if rows else 1
 
 
 def _aligned(size: int, dtype: np.dtype[Any]) -> Floats:
@@ -120,18 +122,21 @@ def kernel_matrix(kernel: Kernel, lifted: Floats, rough: bool = False) -> Floats
     """The whole kernel matrix of a working set."""
     extent = reach(lifted)
     matrix = np.empty((len(lifted), len(lifted)), np.float32 if rough else np.float64)
-    if rough and extent <= _ROUGH_REACH:
-        lifted = lifted.astype(np.float32)
-    partners = as_partners(lifted)
+    if rough and extent > _LARGEST_ROUGH:
+        return kernel_matrix(kernel, lifted).clip(1e-26, 1.0, out=matrix)
+    cast = lifted.astype(matrix.dtype, copy=False)
+    partners = as_partners(cast)
+    exact = as_partners(lifted) if rough and extent > _ROUGH_REACH else None
+    work = matrix.size * (lifted.shape[1] + 20)
+    height = _block_height(len(lifted), matrix.itemsize * len(lifted), work)
 
     def fill(start: int) -> None:
-        rows, out = lifted[start : start + 128], matrix[start : start + 128]
-        if rows.dtype == out.dtype:
-            kernel.block(rows, partners, (extent, extent), out)
-        else:
-            kernel.block(rows, partners, (extent, extent)).clip(1e-26, 1.0, out=out)
+        rows, out = slice(start, start + height), matrix[start : start + height]
+        kernel.block(cast[rows], partners, (extent, extent), out)
+        if exact is not None and (far := lifted[rows, -2] < -_ROUGH_REACH).any():
+            out[far] = kernel.block(lifted[rows][far], exact, (extent, extent)).clip(1e-26, 1.0)
 
-    spread(fill, range(0, len(lifted), 128), matrix.size * (lifted.shape[1] + 20) > _THREADED_WORK)
+    spread(fill, range(0, len(lifted), height), work > _THREADED_WORK)
     return matrix
 
 

@@ -12,14 +12,7 @@ import numpy as np
 from ocsvm_cli.arrays import Floats
 
 _STEPS_BEFORE_NEWTON = 48
-_NEWTON_SOLVES = 6
-
-
-def extremes(alpha: Floats, upper: Floats, f: Floats) -> tuple[float, float]:
-    """The lowest f whose α can rise and the highest whose α can fall; optimal if low ≥ high."""
-    low = np.where(alpha < upper, f, np.inf).min()
-    high = np.where(alpha > 0, f, -np.inf).max()
-    return float(low), float(high)
+_NEWTON_SOLVES, _MOST_NEWTON_ROWS = 6, 512
 
 
 def solve_block(
@@ -96,7 +89,7 @@ def _newton(matrix: Floats, alpha: Floats, upper: Floats, f: Floats) -> None:
     """Level f over the free rows, pinning those that would leave their box. Kept if it helps."""
     free = np.flatnonzero((alpha > 0) & (alpha < upper))
     count = len(free)
-    if count < 3:
+    if not 3 <= count <= _MOST_NEWTON_ROWS:
         return
     rows = matrix[free]
     system = np.ones((count + 1, count + 1))

@@ -13,6 +13,7 @@ the largest f whose α can fall exceeds the smallest f whose α can rise by at m
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -21,16 +22,19 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.svm.descent import Descent
+from ocsvm_cli.svm.blocks import Blocks
+from ocsvm_cli.svm.descent import descend
 from ocsvm_cli.svm.duplicates import Distinct
-from ocsvm_cli.svm.gradient import project
 from ocsvm_cli.svm.kernels import Kernel
 from ocsvm_cli.svm.products import KernelSum, rough_error
-from ocsvm_cli.svm.smo import extremes
+from ocsvm_cli.svm.selection import Rows, Violations
+from ocsvm_cli.svm.start import Sketch, first_alpha
 from ocsvm_cli.threads import serial_blas
 
 _SKETCH_RATIO = 8
-_SMALLEST_SKETCH = 256
+# Up to this much work (rows × rows at the bound × columns) and this many rows, solving a sample
+# first saves less than it costs, and a Parzen window on a few rows is the sketch.
+_DIRECT_WORK, _DIRECT_ROWS, _PARZEN_ROWS = 2e7, 4000, 64
 # With fewer support vectors a sketch is too noisy to prove anything.
 _SCREEN_FROM = 1500
 _ROUNDING = 1e-13
@@ -53,11 +57,6 @@ class Solution(NamedTuple):
     radius: float  # the largest ‖Φ(x)‖
 
 
-class _Sketch(NamedTuple):
-    alpha: Floats  # zero outside the sample
-    sums: Floats  # its f at every row
-
-
 def solve(
     kernel: Kernel,
     lifted: Floats,
@@ -68,10 +67,13 @@ def solve(
     forecast: Forecast | None = None,
 ) -> Solution:
     """Solve for the distinct rows `lifted`; `forecast` hears how many seconds that should take."""
-    sizes = [len(lifted)]
-    while sizes[-1] > _SMALLEST_SKETCH:
-        sizes.append(max(sizes[-1] // _SKETCH_RATIO, _SMALLEST_SKETCH // 2))
-    descent = Descent(kernel, max_iter)
+    sizes, width = [len(lifted)], lifted.shape[1] + 20
+    direct = min(
+        max(math.sqrt(_DIRECT_WORK / (nu * width)), _SKETCH_RATIO * _PARZEN_ROWS), _DIRECT_ROWS
+    )
+    while sizes[-1] > direct:
+        sizes.append(sizes[-1] // _SKETCH_RATIO)
+    blocks = Blocks(kernel, max_iter)
     coarse = None
     with serial_blas:
         for size in reversed(sizes[1:]):
@@ -79,7 +81,7 @@ def solve(
             # Priority sampling: heavy rows keep their weight, light ones stand for those left out.
             weights = np.maximum(distinct.weights[:size], distinct.priority[size])
             weights *= distinct.weights.mean() / weights.mean()
-            level = _Level(descent, lifted[:size], weights, nu, coarse)
+            level = _Level(blocks, lifted[:size], weights, nu, coarse)
             level.descend(0.1 * level.noise())
             coarse = level.alpha
             if (
@@ -88,16 +90,16 @@ def solve(
             ):
                 forecast(seconds * (len(lifted) / size) ** 2)
                 forecast = None
-        return _Level(descent, lifted, distinct.weights, nu, coarse).certify(tol)
+        return _Level(blocks, lifted, distinct.weights, nu, coarse).certify(tol)
 
 
 class _Level:
     """The problem on one sample. Only `awake` rows have an `f`; a bound speaks for the rest."""
 
     def __init__(
-        self, descent: Descent, lifted: Floats, upper: Floats, nu: float, coarse: Floats | None
+        self, blocks: Blocks, lifted: Floats, upper: Floats, nu: float, coarse: Floats | None
     ) -> None:
-        self.descent, self.kernel = descent, descent.kernel
+        self.blocks, self.kernel = blocks, blocks.kernel
         self.lifted, self.upper = lifted, upper
         self.total = nu * float(upper.sum())
         with np.errstate(over="ignore"):
@@ -107,60 +109,66 @@ class _Level:
                 f"the {self.kernel.name} kernel overflows on these values; scale the columns, "
                 "or lower gamma or the degree"
             )
-        self.sketch = self._sketch(upper if coarse is None else coarse)
-        self.alpha = upper.copy() if nu == 1 else self._start()
+        self.sketch = self._sketch(upper[:_PARZEN_ROWS] if coarse is None else coarse)
+        self.alpha, ease = first_alpha(blocks, lifted, upper, nu, self.sketch)
         self.f = np.full(len(upper), np.inf)
+        self.rows = Rows(lifted, upper, ease, self.alpha, self.f)
         self.awake = np.zeros(len(upper), dtype=bool)
         self.summed = np.zeros(len(upper))  # a bound on Σ|Δα|·k over the rough sums in each f
-        if self.kernel.gaussian and np.count_nonzero(self.alpha) > _SCREEN_FROM:
-            self.awake = self.alpha > 0
-            self.f[self.awake] = self.summed[self.awake] = self._sum(
-                self.alpha, rough=True
-            ).at_own_rows()
+        self.roughness = rough_error(lifted)
+        if self.kernel.gaussian and np.count_nonzero(support := self.alpha > 0) > _SCREEN_FROM:
+            self.awake = support
+            self.f[support] = self.summed[support] = self._sum(self.alpha, True).at_own_rows()
+            self._wake(self._unproven())
         else:
             self._wake(~self.awake)
-        self._wake(self._unproven())
 
-    def descend(self, eps: float) -> None:
-        """Reach `eps` on all rows, as far as single precision can tell."""
-        while True:
-            rows = slice(None) if self.awake.all() else np.flatnonzero(self.awake)
-            alpha, f = self.alpha[rows], self.f[rows]
-            moved = self.descent.run(self.lifted[rows], alpha, self.upper[rows], f, eps, rough=True)
-            self.alpha[rows], self.f[rows] = alpha, f
-            self.summed[rows] += moved
+    def descend(self, eps: float, share: float = np.inf) -> None:
+        """Reach `eps`, and that `share` of f, on all rows, as far as single precision can tell."""
+        while not self.awake.all():
+            awake = self.awake.nonzero()[0]
+            rows = self.rows.take(awake)
+            self.summed[awake] += descend(self.blocks, rows, eps, True, share)
+            self.alpha[awake], self.f[awake] = rows.alpha, rows.f
             if not self._wake(self._unproven()):
                 return
+        self.summed += descend(self.blocks, self.rows, eps, True, share)
 
     def certify(self, tol: float) -> Solution:
         """Reach `tol` in double precision, and prove it for every row."""
-        eps = np.inf
-        while self._eps(tol) < 0.9 * eps:  # the goal tightens as f settles
-            eps = self._eps(tol)
-            self.descend(0.8 * eps)  # with room to spare, the exact pass seldom has to move
+        # With room to spare, the exact pass seldom has to move.
+        if self.kernel.gaussian:
+            self.descend(0.8 * self._eps(tol), 0.8 * max(tol, _ROUNDING))
+        else:
+            eps = np.inf
+            while (goal := self._eps(tol)) < 0.9 * eps:  # the goal tightens as f settles
+                self.descend(0.8 * (eps := goal))
         # Rounding's crumbs would make a row count as free, and so decide rho.
         crumb = 10 * _ROUNDING * self.total
-        self.alpha = np.where(self.alpha > self.upper - crumb, self.upper, self.alpha)
+        np.copyto(self.alpha, self.upper, where=self.alpha > self.upper - crumb)
         self.alpha[(self.alpha < crumb) & (self.alpha < self.upper)] = 0.0
-        exact = np.zeros_like(self.awake)
-        while (self._doubtful(1.0) & ~exact).any():
-            exact |= self._doubtful(2.0)
-            self._refine(np.flatnonzero(exact), self._eps(tol))
+        exact = np.zeros(len(self.f), dtype=bool)
+        while True:
+            violations, error, eps = Violations(self.rows), self._error(), self._eps(tol)
+            clearance = violations.clearance()
+            if not ((clearance <= error) & ~exact).any():
+                break
+            exact |= clearance <= 2 * error
+            self._refine(exact.nonzero()[0], eps)
             self._wake(self._unproven())
-        low, high = self._extremes()
         # Rows within `tol` of the boundary are normal, so rho lies under all that are not at the
         # bound, by enough that rounding in a later sum cannot put them outside.
-        rho = min(low, (low + high) / 2)
-        rho -= 1e-10 * abs(rho) + 10 * self._rounding()
-        support = np.flatnonzero(self.alpha)
+        rho, rounding = violations.low + min(violations.gap, 0.0) / 2, 10 * self._rounding()
+        rho -= 1e-10 * abs(rho) + rounding
+        support = (self.alpha > 0).nonzero()[0]
         return Solution(
             support,
             self.alpha[support] / self.total,
             self.f[support] / self.total,
             rho / self.total,
-            max(high - low, 0.0),
-            high - low <= max(min(tol, 2 * self._eps(tol)), 10 * self._rounding()),
-            self.descent.steps,
+            max(violations.gap, 0.0),
+            violations.gap <= max(min(tol, 2 * eps), rounding),
+            self.blocks.steps,
             float(np.sqrt(self.diagonal.max())),
         )
 
@@ -169,24 +177,10 @@ class _Level:
         level = abs(self._mean_sum()) + 1e-4 * self._magnitude()
         return min(level, float(np.sqrt(level * self._magnitude() / self.total)))
 
-    def _sketch(self, coarse: Floats) -> _Sketch:
+    def _sketch(self, coarse: Floats) -> Sketch:
         alpha = np.zeros(len(self.upper))
         alpha[: len(coarse)] = coarse * (self.total / coarse.sum())
-        return _Sketch(alpha, self._sum(alpha, rough=True)(self.lifted))
-
-    def _start(self) -> Floats:
-        """The lowest rows by the sketch take all of α."""
-        gaussian = self.kernel.gaussian
-        guess = self.sketch.sums - self.sketch.alpha * gaussian  # a row's own term flatters it
-        order = np.argsort(guess)
-        filled = np.cumsum(self.upper[order])
-        if gaussian:
-            # A row's α lifts its own f by as much, so narrow kernels spread α over many rows.
-            edge = guess[order[np.searchsorted(filled[:-1], self.total)]]
-            return project(edge - guess, np.ones(len(guess)), self.upper, self.total, 0.0)[0]
-        alpha = np.empty(len(guess))
-        alpha[order] = self.total - np.append(0.0, filled[:-1])
-        return alpha.clip(0.0, self.upper)
+        return Sketch(alpha, self._sum(alpha, rough=True)(self.lifted))
 
     def _wake(self, rows: Mask) -> bool:
         if not rows.any():
@@ -200,55 +194,46 @@ class _Level:
         """Sleeping rows that |f(x) − f₀(x)| ≤ ‖w − w₀‖ does not place inside the boundary."""
         if self.awake.all():
             return ~self.awake
-        support, (alpha, sums) = np.flatnonzero(self.alpha), self.sketch
-        error = rough_error(self.lifted) * sums
+        support, (alpha, sums) = (self.alpha > 0).nonzero()[0], self.sketch
+        error, violations = self.roughness * sums, Violations(self.rows)
         own = self.alpha[support] @ (self.f + self._error())[support]
         distance = np.sqrt(max(own - 2 * self.alpha @ (sums - error) + alpha @ (sums + error), 0))
-        unproven: Mask = ~self.awake & (sums - error - distance <= max(self._extremes()))
+        boundary = max(violations.low, violations.high)
+        unproven: Mask = ~self.awake & (sums - error - distance <= boundary)
         return unproven
 
-    def _doubtful(self, caution: float) -> Mask:
-        """Rows that may, within the error of their f, touch the boundary."""
-        low, high = sorted(self._extremes())
-        error = caution * self._error()
-        may_rise = (self.alpha < self.upper) & (self.f - error <= high)
-        doubtful: Mask = may_rise | (self.alpha > 0) & (self.f + error >= low)
-        return doubtful
-
-    def _refine(self, rows: Indices, eps: float) -> None:
-        lifted, alpha = self.lifted[rows], self.alpha[rows]
-        f = self._sum(self.alpha, rough=False)(lifted)
-        self.descent.run(lifted, alpha, self.upper[rows], f, eps, rough=False)
-        change = np.zeros(len(self.alpha))
-        change[rows] = alpha - self.alpha[rows]
-        if change.any():
+    def _refine(self, chosen: Indices, eps: float) -> None:
+        rows = self.rows.take(chosen)
+        exact = self._sum(self.alpha, rough=False)
+        rows.f[:] = exact(rows.lifted)
+        descend(self.blocks, rows, eps, rough=False)
+        if (moved := rows.alpha - self.alpha[chosen]).any():
+            change = np.zeros(len(self.alpha))
+            change[chosen] = moved
             self.f[self.awake] += self._sum(change, rough=True)(self.lifted[self.awake])
-            self.summed += np.abs(change).sum()
-        self.alpha[rows], self.f[rows], self.summed[rows] = alpha, f, 0.0
+            self.summed += np.abs(moved).sum()
+        self.alpha[chosen], self.f[chosen], self.summed[chosen] = rows.alpha, rows.f, 0.0
 
     def _sum(self, weights: Floats, rough: bool) -> KernelSum:
-        rows = np.flatnonzero(weights)
-        return KernelSum(self.kernel, self.lifted[rows], weights[rows], rough)
-
-    def _extremes(self) -> tuple[float, float]:
-        low, high = extremes(self.alpha, self.upper, self.f)
-        return (high if low == np.inf else low), high
+        rows = (weights != 0).nonzero()[0]
+        return KernelSum(self.kernel, self.lifted.take(rows, axis=0), weights[rows], rough)
 
     def _error(self) -> Floats:
         if self.kernel.gaussian:
-            return rough_error(self.lifted) * self.summed
+            return self.roughness * self.summed
         return np.full(len(self.f), 10 * self._rounding())
 
     def _eps(self, tol: float) -> float:
         # Where f itself is small (nu·n tiny, or a narrow kernel) `tol` has to be relative.
-        level = max(
-            abs(self._mean_sum()), 0.0 if self.kernel.gaussian else 1e-4 * self._magnitude()
-        )
+        if self.kernel.gaussian:
+            level = self._mean_sum()
+            return max(tol * min(1.0, level), _ROUNDING * level)
+        level = max(abs(self._mean_sum()), 1e-4 * self._magnitude())
         return max(tol * min(1.0, level), self._rounding())
 
     def _mean_sum(self) -> float:
-        support = np.flatnonzero(self.alpha)
-        return float(self.alpha[support] @ self.f[support]) / self.total
+        support = (self.alpha > 0).nonzero()[0]
+        return float(self.alpha[support].dot(self.f[support])) / self.total
 
     def _magnitude(self) -> float:
         """The size of the terms that add up to a typical f."""

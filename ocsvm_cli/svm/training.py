@@ -79,7 +79,7 @@ class TrainingSet:
         def fill(part: slice) -> None:
             kernel.lift(rows.take(first[part], axis=0), centre, out=lifted[part])
 
-        spread(fill, slices(*lifted.shape), lifted.size > 1e6)
+        spread(fill, slices(*lifted.shape), lifted.size > 3e5)
         return lifted
 
 

@@ -146,6 +146,7 @@ def test_stopping_short_is_said_even_when_quiet(ocsvm):
 
 def test_a_long_fit_is_announced_with_the_quicker_way(ocsvm, monkeypatch):
     monkeypatch.setattr("ocsvm_cli.svm.solver._FORECAST_AFTER_SECONDS", 0)
+    monkeypatch.setattr("ocsvm_cli.svm.solver._DIRECT_ROWS", 500)
     monkeypatch.setattr("ocsvm_cli.detection.fitting._LONG_FIT_SECONDS", 0)
     assert "--max-train-rows" in ocsvm("fit", WEEK, "-m", "m", "--nu", 0.1, "-q").err
 

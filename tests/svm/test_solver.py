@@ -3,7 +3,7 @@ import pytest
 from sklearn.svm import OneClassSVM
 
 from ocsvm_cli import ConvergenceWarning, OcsvmWarning, OneClassSVMDetector
-from ocsvm_cli.svm import descent
+from ocsvm_cli.svm import blocks, descent, splitting
 from ocsvm_cli.threads import limit_threads
 from tests.conftest import normal
 from tests.svm.reference import assert_optimal, kernel_of
@@ -49,21 +49,60 @@ def test_random_problems_meet_the_optimality_conditions(seed):
     assert_optimal(model.fit(rows, sample_weight=weights), rows, weights)
 
 
+def watch(monkeypatch, name, sizes):
+    """Record the size of each block that `blocks` hands to one of its methods."""
+    method = getattr(blocks, name)
+    monkeypatch.setattr(blocks, name, lambda m, *rest: sizes.append(len(m)) or method(m, *rest))
+
+
 @pytest.mark.parametrize(
-    ("shape", "nu", "gamma"),
-    [((14_000, 2), 0.13, 0.1), ((2000, 10), 0.1, 1.0), ((3500, 6), 0.2, 3.0)],
-    ids=["rows left asleep", "gradient steps", "many blocks"],
+    ("shape", "nu", "gamma", "method", "largest"),
+    [
+        pytest.param((14_000, 2), 0.13, 0.1, "solve_block", 3, id="rows left asleep"),
+        pytest.param((2000, 5), 0.01, 0.8, "gradient_steps", 500, id="many free rows"),
+        pytest.param((3500, 6), 0.2, 3.0, "gradient_steps", 1000, id="more than fit a block"),
+        pytest.param((1000, 5), 0.02, 0.2, "splitting_steps", 50, id="small blocks"),
+        pytest.param((2000, 2), 0.1, 4.0, "splitting_steps", 300, id="crowded rows"),
+        pytest.param((1800, 2), 0.1, 20.0, "gradient_steps", 1800, id="crowded and all free"),
+    ],
 )
-def test_every_path_is_exact_and_holds_no_large_matrix(shape, nu, gamma, monkeypatch):
-    sizes, build = [], descent.kernel_matrix
-    monkeypatch.setattr(
-        descent,
-        "kernel_matrix",
-        lambda k, rows, rough: sizes.append(len(rows)) or build(k, rows, rough),
-    )
+def test_every_path_is_exact_and_holds_no_large_matrix(
+    shape, nu, gamma, method, largest, monkeypatch
+):
+    sizes = {name: [] for name in ("solve_block", "gradient_steps", "splitting_steps")}
+    for name, seen in sizes.items():
+        watch(monkeypatch, name, seen)
     rows = normal(*shape)
     assert_optimal(OneClassSVMDetector(nu=nu, gamma=gamma).fit(rows), rows)
-    assert max(sizes) <= descent.WIDE_BLOCK
+    assert max(sizes[method]) >= largest
+    assert max(max(seen, default=0) for seen in sizes.values()) <= descent.WIDE_BLOCK
+
+
+@pytest.mark.parametrize("fault", ["uphill", "no factor"])
+def test_pair_updates_take_over_from_a_quick_method_that_fails(fault, monkeypatch):
+    def refuse(_):
+        raise np.linalg.LinAlgError
+
+    def uphill(_, problem, *rest):
+        return problem.slope.clip(problem.least, problem.most), 1
+
+    if fault == "uphill":
+        monkeypatch.setattr(blocks, "gradient_steps", uphill)
+        monkeypatch.setattr(blocks, "splitting_steps", uphill)
+    else:
+        monkeypatch.setattr(splitting, "_factor", refuse)
+    rows = normal(900, 3)
+    assert_optimal(OneClassSVMDetector(nu=0.05, gamma=1).fit(rows), rows)
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-8])
+@pytest.mark.parametrize("jitter", [1e-9, 1e-5, 1e-2])
+def test_near_copies_with_uneven_weights(jitter, tol):
+    random = np.random.default_rng(0)
+    rows = normal(60, 4).repeat(12, axis=0) + jitter * normal(720, 4, seed=1)
+    weights = random.choice([0.01, 1.0, 300.0], 720)
+    model = OneClassSVMDetector(gamma=1, tol=tol).fit(rows, sample_weight=weights)
+    assert_optimal(model, rows, weights)
 
 
 def test_the_answer_does_not_depend_on_threads():
@@ -74,10 +113,14 @@ def test_the_answer_does_not_depend_on_threads():
     assert (answers[0] == answers[1]).all() and (answers[0] == answers[2]).all()
 
 
-def test_a_cap_on_steps_warns():
+@pytest.mark.parametrize("gamma", [0.05, 0.5, 2.0])
+@pytest.mark.parametrize("steps", [1, 5, 30])
+def test_a_cap_on_steps_warns_and_leaves_a_feasible_model(steps, gamma):
     with pytest.warns(ConvergenceWarning, match="max_iter"):
-        model = OneClassSVMDetector(max_iter=5).fit(normal(3000, 4))
-    assert model.n_iter_ == 5 and not model.converged_
+        model = OneClassSVMDetector(gamma=gamma, max_iter=steps).fit(normal(3000, 4))
+    assert model.n_iter_ == steps and not model.converged_
+    assert model.dual_coef_.sum() == pytest.approx(1, abs=1e-9)
+    assert model.dual_coef_.max() <= (1 + 1e-9) / 300
 
 
 def test_a_tiny_nu_is_the_hard_margin():
@@ -149,6 +192,6 @@ def test_extreme_scales_are_ordinary_problems(nu, weight):
 
 
 def test_a_stalled_solver_stops_and_says_so(monkeypatch):
-    monkeypatch.setattr(descent, "_BLOCK_STEPS", 3)
+    monkeypatch.setattr(blocks, "_SURE_STEPS", 3)
     with pytest.warns(ConvergenceWarning, match="scale the columns"):
-        OneClassSVMDetector().fit(normal(600, 5))
+        OneClassSVMDetector("sigmoid").fit(normal(600, 5))
