@@ -14,14 +14,16 @@ from ocsvm_cli.svm.smo import solve_block
 from ocsvm_cli.svm.splitting import splitting_steps
 
 # Rows are crowded, and their matrix nearly singular, if their `spacing` is under this.
-CROWDED = 0.15
+CROWDED = 0.18
 # Pair updates are quickest while they need few steps, as with few free rows.
-_FEW_FREE, _FEW_STEPS = 30, 80
-# Splitting repays its factorisation on small blocks, and on larger ones of crowded rows.
-_SPLIT_ROWS, _CROWDED_SPLIT_ROWS = 150, 1700
+_FEW_FREE, _FEW_STEPS = 30, 110
+# Among crowded rows splitting repays its factorisation, up to this many.
+_SPLIT_ROWS = 1700
 _SPLIT_STEPS, _GRADIENT_STEPS = 48, 150
 # After this many quick solves that fall short, the rest are sure ones.
 _MOST_MISSES = 2
+# Single precision can cut the gap to about this share in one solve.
+_SINGLE_GAIN = 3e-5
 # A problem too ill-conditioned for double precision shows as blocks that use up all their steps.
 _SURE_STEPS, _MOST_STALLS = 50_000, 8
 
@@ -33,6 +35,7 @@ class Blocks:
         self.kernel = kernel
         self.steps = self._misses = self._stalls = 0
         self.crowded = False
+        self.polish = np.inf  # the goal of a quick block that may be the last, if that is lower
         self._max_iter = max_iter if max_iter > 0 else 1 << 62
         self._pairs_are_quick = True
 
@@ -60,6 +63,7 @@ class Blocks:
         if by_pairs:
             self._pairs_are_quick = self._pairs(matrix, block, eps, _FEW_STEPS)
             return
+        eps = max(eps, _SINGLE_GAIN * gap)
         scaled = np.array((f - f.sum() / len(f), -alpha, upper - alpha)) / gap
         problem = Move._make(scaled.clip(-1e15, 1e15).astype(np.float32))
         move, reached = self._move(matrix, problem, 0.8 * eps / gap, apart)
@@ -77,7 +81,7 @@ class Blocks:
 
     def _move(self, matrix: Floats, problem: Move, eps: float, apart: float) -> tuple[Floats, bool]:
         """A move of all rows at once, and whether it was found within its budget of steps."""
-        split = len(matrix) <= (_CROWDED_SPLIT_ROWS if self.crowded else _SPLIT_ROWS)
+        split = self.crowded and len(matrix) <= _SPLIT_ROWS
         budget = self._allowed(_SPLIT_STEPS + len(matrix) // 4 if split else _GRADIENT_STEPS)
         if split:
             move, made = splitting_steps(matrix, problem, eps, budget, apart)

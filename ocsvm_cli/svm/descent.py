@@ -43,10 +43,13 @@ def descend(blocks: Blocks, rows: Rows, eps: float, rough: bool, share: float = 
             block = rows.take(chosen)
             descend(blocks, block, eps, rough)
         else:
-            chosen, complete = violations.block(size, _THINNED_ROWS * (quick and blocks.crowded))
+            least, thin_to = (0, _THINNED_ROWS * blocks.crowded) if quick else (_SURE_ROWS[0], 0)
+            chosen, complete = violations.block(size, least, thin_to)
             block, goal = rows.take(chosen), max(eps, _PARTIAL_GOAL * gap)
             if complete and (goal < 4 * eps or not _SMALL_ROWS < len(chosen) < len(f)):
                 goal = eps
+            if quick and goal == eps and len(chosen) <= _PARTIAL_ROWS:
+                goal = min(eps, blocks.polish)
             if quick:
                 blocks.solve_quickly(block, goal, gap, free)
             else:
@@ -55,7 +58,10 @@ def descend(blocks: Blocks, rows: Rows, eps: float, rough: bool, share: float = 
         changed = (change != 0).nonzero()[0]
         if len(changed):
             alpha[chosen], sources = block.alpha, block.lifted.take(changed, axis=0)
-            f += KernelSum(blocks.kernel, sources, change[changed], rough)(lifted)
+            # A gap that will not close may be the noise of rough updates.
+            f += KernelSum(
+                blocks.kernel, sources, change[changed], rough and fruitless < _PATIENCE
+            )(lifted)
             moved += float(np.abs(change).sum())
         elif not quick:
             break  # rounding leaves no step; the caller reports the gap that remains

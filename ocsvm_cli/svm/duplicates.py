@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -53,8 +54,7 @@ def share_out(alpha: Floats, group: Indices, weights: Floats) -> Floats:
 
 def row_keys(rows: Floats) -> Indices:
     """A 64-bit hash of each row. Model files hold these, so it is part of their format."""
-    multipliers = _mix(np.arange(1, rows.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
-    keys = np.empty(len(rows), dtype=np.uint64)
+    keys, multipliers = np.empty(len(rows), dtype=np.uint64), _multipliers(rows.shape[1])
 
     def fill(part: slice) -> None:
         bits = (rows[part] + 0.0).view(np.uint64)  # adding 0 turns −0 into 0
@@ -63,6 +63,11 @@ def row_keys(rows: Floats) -> Indices:
 
     spread(fill, slices(*rows.shape), rows.size > 3e5)
     return _mix(keys)
+
+
+@lru_cache(maxsize=8)
+def _multipliers(columns: int) -> Indices:
+    return _mix(np.arange(1, columns + 1, dtype=np.uint64)) | np.uint64(1)
 
 
 def _mix(keys: Indices) -> Indices:

@@ -15,7 +15,7 @@ from ocsvm_cli.svm.box import Move, project
 from ocsvm_cli.threads import spread
 
 _THREADED_ROWS = 1500
-_STEPS_PER_CHECK = 3
+_STEPS_PER_CHECK = 4
 
 
 def gradient_steps(matrix: Floats, problem: Move, eps: float, budget: int) -> tuple[Floats, int]:
@@ -34,7 +34,7 @@ def gradient_steps(matrix: Floats, problem: Move, eps: float, budget: int) -> tu
     def close(moved: Floats, short: float) -> bool:
         """Each step aims at Σx = 0 afresh, so it may miss by a part of its own length."""
         tried = moved - move
-        return bool(short * short <= 0.3 * tried.dot(tried))
+        return bool(short * short <= 0.3 * tried.dot(tried) + 1e-11)
 
     boost, run = 1.0, 0
     for made in range(1, budget + 1):

@@ -123,7 +123,7 @@ class Machine:
         partners, extent = self._partners, reach(self._lifted)
         with np.errstate(divide="ignore"):
             log_alpha = np.log(alpha) / NATS
-        height = max(16, 2 * BLOCK_BYTES // (8 * len(self.alpha)))
+        height = max(16, BLOCK_BYTES // (8 * len(self.alpha)))
 
         def block(start: int) -> Floats:
             lifted = self._lift(rows[start : start + height])

@@ -13,7 +13,7 @@ from ocsvm_cli.svm.kernels import Kernel, as_partners, reach
 from ocsvm_cli.threads import serial_blas, spread
 
 # Each thread holds one block of kernel values, of this many bytes.
-BLOCK_BYTES = 640 << 10
+BLOCK_BYTES = 1280 << 10
 _BLOCK_COLUMNS = 512
 # Multiplications below which threads cost more than they save.
 _THREADED_WORK = 1.5e7

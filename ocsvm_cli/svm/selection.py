@@ -47,10 +47,11 @@ class Violations:
         """How far each row's f is on its own side of both `low` and `high`."""
         return self._beyond(min(self.low, self.high), max(self.low, self.high))
 
-    def block(self, size: int, thin_to: int = 0) -> tuple[Indices, bool]:
-        """About `size` rows to solve next, and whether they are all that want to move.
+    def block(self, size: int, least: int, thin_to: int) -> tuple[Indices, bool]:
+        """About `size` rows to solve next, and whether they include all that want to move.
 
-        With `thin_to`, close neighbours count as one, and fewer rows will do, down to that number.
+        If those are few, they are made up to `least`. With `thin_to`, close neighbours count as
+        one, and fewer rows will do, down to that number.
         """
         rows, free = self._rows, self.free
         known = len(free) >= _FEW_FREE
@@ -60,7 +61,7 @@ class Violations:
         wanted = min(int(1.05 * np.count_nonzero(pull <= 0)) + 12, len(pull))
         thin = known and thin_to > 0
         if wanted <= (min(size, max(thin_to, 1.2 * len(free))) if thin else size):
-            return _smallest(pull, wanted), True
+            return _smallest(pull, max(wanted, least)), True
         chosen = pull == -np.inf
         if len(free) >= 0.9 * size:
             # Rows that act on one another have to move together.

@@ -52,10 +52,9 @@ class _Pairs:
         made = 0
         while made < allowed:
             i = int(rising.argmin())
-            low = rising.item(i)
-            if falling.item(falling.argmax()) - low <= eps:
+            low, row = rising.item(i), matrix[i]
+            if low == inf:
                 break
-            row = matrix[i]
             gain = gains.get(i)
             if gain is None:
                 gain = half - row
@@ -66,6 +65,8 @@ class _Pairs:
             work /= gain
             j = int(work.argmax())
             high = falling.item(j)
+            if high - low <= eps and falling.item(falling.argmax()) - low <= eps:
+                break
             room, held = upper[i] - values[i], values[j]
             step = min((high - low) / (2 * gain.item(j) ** 2), room, held)
             values[i] = upper[i] if step == room else values[i] + step

@@ -34,7 +34,7 @@ from ocsvm_cli.threads import serial_blas
 _SKETCH_RATIO = 8
 # Up to this much work (rows × rows at the bound × columns) and this many rows, solving a sample
 # first saves less than it costs, and a Parzen window on a few rows is the sketch.
-_DIRECT_WORK, _DIRECT_ROWS, _PARZEN_ROWS = 2e7, 4000, 64
+_DIRECT_WORK, _DIRECT_ROWS, _PARZEN_ROWS = 2e7, 4000, 48
 # With fewer support vectors a sketch is too noisy to prove anything.
 _SCREEN_FROM = 1500
 _ROUNDING = 1e-13
@@ -138,6 +138,9 @@ class _Level:
         """Reach `tol` in double precision, and prove it for every row."""
         # With room to spare, the exact pass seldom has to move.
         if self.kernel.gaussian:
+            # At the same gap, steps of all rows leave a higher objective than pair updates do. It
+            # shows only where f is small, and there they go further.
+            self.blocks.polish = tol * max(0.1, 0.04 * self._mean_sum())
             self.descend(0.8 * self._eps(tol), 0.8 * max(tol, _ROUNDING))
         else:
             eps = np.inf

@@ -37,7 +37,7 @@ def first_alpha(
     alpha = fill(upper, total, guess)
     if not blocks.crowded:
         # A row's α lifts its own f by as much, so narrow kernels spread α over many rows.
-        point, slack = 1.25 * (guess[alpha > 0].max() - guess), 0.01 * min(total, 50.0)
+        point, slack = 2 * (guess[alpha > 0].max() - guess), 0.01 * min(total, 50.0)
         alpha = project(point, ones, 0 * ones, upper, total, lambda _, short: abs(short) < slack)[0]
         alpha = settle(alpha, upper, total, guess)
     return alpha, ease

@@ -9,6 +9,10 @@ from tests.conftest import normal
 from tests.svm.reference import assert_optimal, kernel_of
 
 
+def objective(model, alpha, vectors):
+    return alpha @ kernel_of(model, vectors, vectors) @ alpha
+
+
 @pytest.mark.parametrize("nu", [0.01, 0.1, 0.5, 0.9])
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
 def test_agrees_with_libsvm(kernel, nu):
@@ -16,18 +20,25 @@ def test_agrees_with_libsvm(kernel, nu):
     rows = rows if kernel == "rbf" else rows - rows.min(axis=0) + 1
     ours = OneClassSVMDetector(kernel, nu).fit(rows)
     theirs = OneClassSVM(kernel=kernel, nu=nu, gamma="auto").fit(rows)
-
-    def objective(alpha, vectors):
-        return alpha @ kernel_of(ours, vectors, vectors) @ alpha
-
     total = nu * len(rows)
-    libsvm = objective(theirs.dual_coef_[0] / total, theirs.support_vectors_)
-    assert objective(ours.dual_coef_, ours.support_vectors_) <= libsvm * (1 + 1e-6)
+    libsvm = objective(ours, theirs.dual_coef_[0] / total, theirs.support_vectors_)
+    assert objective(ours, ours.dual_coef_, ours.support_vectors_) <= libsvm * (1 + 1e-6)
     # LIBSVM keeps its kernel values in single precision.
     slack = 2e-3 + 1e-6 * theirs.offset_[0]
     assert (
         np.abs(ours.decision_function(rows) * total - theirs.decision_function(rows)).max() < slack
     )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_objective_matches_libsvm_with_a_small_nu_and_near_copies(seed):
+    rows = normal(400, 30, seed).repeat(3, axis=0) + 0.05 * normal(1200, 30, seed + 9)
+    ours, theirs = (
+        OneClassSVMDetector(nu=0.02).fit(rows),
+        OneClassSVM(nu=0.02, gamma="auto").fit(rows),
+    )
+    libsvm = objective(ours, theirs.dual_coef_[0] / 24, theirs.support_vectors_)
+    assert objective(ours, ours.dual_coef_, ours.support_vectors_) <= libsvm * (1 + 1e-6)
 
 
 @pytest.mark.filterwarnings("ignore:rho is about 0")
@@ -61,7 +72,7 @@ def watch(monkeypatch, name, sizes):
         pytest.param((14_000, 2), 0.13, 0.1, "solve_block", 3, id="rows left asleep"),
         pytest.param((2000, 5), 0.01, 0.8, "gradient_steps", 500, id="many free rows"),
         pytest.param((3500, 6), 0.2, 3.0, "gradient_steps", 1000, id="more than fit a block"),
-        pytest.param((1000, 5), 0.02, 0.2, "splitting_steps", 50, id="small blocks"),
+        pytest.param((1000, 2), 0.02, 0.5, "splitting_steps", 50, id="few crowded rows"),
         pytest.param((2000, 2), 0.1, 4.0, "splitting_steps", 300, id="crowded rows"),
         pytest.param((1800, 2), 0.1, 20.0, "gradient_steps", 1800, id="crowded and all free"),
     ],
