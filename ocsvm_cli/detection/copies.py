@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
-from ocsvm_cli.svm.duplicates import row_keys
+from ocsvm_cli.svm.duplicates import Distinct, row_keys
 from ocsvm_cli.svm.machine import Own
-
-if TYPE_CHECKING:
-    from ocsvm_cli.svm.training import Trained
 
 # With fewer distinct rows than this, equal rows are the data's nature and not a logger's stutter.
 _FEW_PATTERNS = 20
@@ -42,23 +39,29 @@ def usual_repeats(counts: Floats) -> float:
 
 
 def find_copies(
-    trained: Trained, nu: float, values: Floats, counts: Floats, at_scoring: bool = True
+    distinct: Distinct,
+    support: Indices,
+    alpha: Floats,
+    values: Floats,
+    counts: Floats,
+    at_scoring: bool = True,
 ) -> Copies:
     """For a machine trained on the distinct rows `values`, which occurred `counts` times.
+
+    The `alpha` of its `support` is on the scale of the weights that `distinct` gives.
 
     Copies are left out together, or a file that repeats its rows would look better than new data.
     A row that occurs far more often than the rest keeps the support of its other copies. So
     does one that recurs by chance, unless later rows will lose those copies too (`at_scoring`).
     """
-    solution, distinct = trained.solution, trained.distinct
     vector = np.full(len(distinct.first), -1)
-    vector[solution.support] = np.arange(len(solution.support))
-    copies = np.bincount(distinct.group, counts)[solution.support]
+    vector[support] = np.arange(len(support))
+    copies = np.bincount(distinct.group, counts)[support]
     left_out = max(10.0, 3 * usual_repeats(counts), counts.sum() / 100)
     if len(counts) < _FEW_PATTERNS or not (at_scoring or counts.max() == 1 or _continuous(values)):
         left_out = 1.0
-    room = distinct.weights[solution.support] * (1 - left_out / copies).clip(0.0, 1.0)
-    share = (1 - room / (solution.alpha * nu * distinct.weights.sum())).clip(0.0, 1.0)
+    room = distinct.weights[support] * (1 - left_out / copies).clip(0.0, 1.0)
+    share = (1 - room / alpha).clip(0.0, 1.0)
     rows = np.flatnonzero(vector[distinct.group] >= 0)
     keys = row_keys(comparable(values[:, rows]))
     order = np.argsort(keys)

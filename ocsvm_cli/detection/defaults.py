@@ -13,10 +13,10 @@ import numpy as np
 from ocsvm_cli.arrays import Floats, Mask
 from ocsvm_cli.detection.calibration import at_least_a_few
 from ocsvm_cli.detection.copies import find_copies
+from ocsvm_cli.svm.duplicates import merge_duplicates
 from ocsvm_cli.svm.kernels import Kernel
 from ocsvm_cli.svm.machine import Machine
-from ocsvm_cli.svm.parameters import Parameters
-from ocsvm_cli.svm.training import TrainingSet, total_variance
+from ocsvm_cli.svm.training import total_variance
 
 NU = 0.8
 TRAIN_ROWS = 5_000
@@ -42,9 +42,11 @@ def find_core(values: Floats, features: Floats, counts: Floats, purpose: Purpose
     """All but the oddest of the distinct rows, by a wide Parzen window."""
     some = slice(TRAIN_ROWS)
     gamma = 2 / (total_variance(features, counts) or 1.0)
-    look = TrainingSet(features[some], counts[some]).train(Parameters(nu=1.0, gamma=gamma))
-    own = find_copies(look, 1.0, values[:, some], counts[some]).own(values)
-    levels = look.machine.levels(features, own)
+    distinct = merge_duplicates(features[some], counts[some])
+    weights = distinct.weights
+    window = Machine(Kernel("rbf", gamma), features[distinct.first], weights / weights.sum(), 0.0)
+    copies = find_copies(distinct, np.arange(len(weights)), weights, values[:, some], counts[some])
+    levels = window.levels(features, copies.own(values))
     order = np.argsort(levels)
     edge = np.searchsorted(
         np.cumsum(counts[order]), at_least_a_few(purpose.doubted, counts.sum()), "right"

@@ -74,8 +74,14 @@ class Fitter:
             parameters = parameters._replace(gamma=1 / self._encoder.trained_width)
         trained = self._training.train(parameters, _warn_if_long)
         machine, solution = trained.machine, trained.solution
+        alpha = solution.alpha * parameters.nu * trained.distinct.weights.sum()
         copies = find_copies(
-            trained, parameters.nu, self._values, self._counts, settings.calibrated
+            trained.distinct,
+            solution.support,
+            alpha,
+            self._values,
+            self._counts,
+            settings.calibrated,
         )
         levels = np.sort(levels_by(machine, self._encoder, copies.own, self._held))
         gaussian = machine.kernel.gaussian

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -20,31 +21,49 @@ _LEAST_SHARE = 0.15
 _RARE = 0.1
 
 
-def blame(model: Model, values: Floats) -> Floats:
-    """How much each used column (second axis) adds to each row's oddness.
+class Blame:
+    """How much each used column adds to a row's oddness.
 
     For the Gaussian kernel: the squared distance to the support vectors, weighted by their shares
     of f and split by column. For the others: how far the column pulls the row against w.
     """
-    encoder, machine = model.encoder, model.machine
-    features = encoder.encode(values)
-    apart = features - model.typical
-    if machine.kernel.gaussian:
-        apart = apart.clip(-1e140, 1e140)
-        vectors = machine.vectors - model.typical
-        moments = np.hstack([vectors, vectors**2])
-        mean, square = np.hsplit(machine.local_means(features, moments, model.own(values)), 2)
-        parts = (apart - mean) ** 2 + (square - mean**2).clip(0.0)
-    else:
-        parts = (-apart * (machine.alpha @ machine.vectors)).clip(0.0)
-    shares = encoder.never_seen(values)
-    np.add.at(shares, encoder.owners, parts[:, :-1].T)
-    return shares.T
+
+    def __init__(self, model: Model) -> None:
+        self._model, owners = model, model.encoder.owners
+        self._order = np.argsort(owners, kind="stable")
+        self._starts = np.searchsorted(owners[self._order], np.arange(len(model.schema.used)))
+
+    def of(self, values: Floats) -> Floats:
+        """For values (columns × rows), the blame as rows × columns."""
+        model, machine = self._model, self._model.machine
+        features = model.encoder.encode(values)
+        apart = features - model.typical
+        if machine.kernel.gaussian:
+            means = machine.local_means(features, self._moments, model.own(values))
+            mean, square = np.hsplit(means, [apart.shape[1]])
+            parts = self._by_column((apart.clip(-1e140, 1e140) - mean) ** 2)
+            parts += (square - self._by_column(mean**2)).clip(0.0)
+        else:
+            parts = self._by_column((-apart * (machine.alpha @ machine.vectors)).clip(0.0))
+        parts += model.encoder.never_seen(values).T
+        return parts
+
+    @cached_property
+    def _moments(self) -> Floats:
+        vectors = self._model.machine.vectors - self._model.typical
+        return np.hstack([vectors, self._by_column(vectors**2)])
+
+    def _by_column(self, parts: Floats) -> Floats:
+        """Each column's features added together; the last feature belongs to none."""
+        if len(self._order) == len(self._starts):
+            return parts.take(self._order, axis=1)
+        return np.add.reduceat(parts.take(self._order, axis=1), self._starts, axis=1)
 
 
 class Explainer:
     def __init__(self, model: Model) -> None:
         self._model, self._columns = model, model.schema.used
+        self._blame = Blame(model)
         count, numbers = len(self._columns), model.encoder.numbers
         self._low, self._high = np.full((count, 1), -np.inf), np.full((count, 1), np.inf)
         self._usual, self._blank = [""] * count, [""] * count
@@ -73,7 +92,7 @@ class Explainer:
         ]
 
     def _reasons(self, table: Table, rows: Indices, values: Floats) -> list[str]:
-        shares, odd = blame(self._model, values), self.odd_alone(values).T
+        shares, odd = self._blame.of(values), self.odd_alone(values).T
         # A heavy-tailed column is often far from its neighbours, so distance alone would blame it
         # too readily; how far a value is outside its own column's range counts as well.
         beyond = self._beyond(values).T

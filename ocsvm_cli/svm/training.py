@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -36,11 +37,7 @@ class TrainingSet:
         name, nu, gamma, degree, coef0, tol, max_iter = parameters
         rows, first = self._rows, self.distinct.first
         if isinstance(gamma, str):
-            gamma = 1 / (
-                rows.shape[1]
-                if gamma == "auto"
-                else total_variance(rows[first], self.distinct.weights) or 1.0
-            )
+            gamma = 1 / (rows.shape[1] if gamma == "auto" else self._variance or 1.0)
         kernel = Kernel(name, float(gamma), int(degree), float(coef0))
         if kernel not in self._lifted:
             self._lifted = {kernel: self._lift(kernel)}
@@ -70,6 +67,10 @@ class TrainingSet:
                 )
         machine = Machine(kernel, rows[first[solution.support]], solution.alpha, solution.rho)
         return Trained(machine, solution, self.distinct)
+
+    @cached_property
+    def _variance(self) -> float:
+        return total_variance(self._rows[self.distinct.first], self.distinct.weights)
 
     def _lift(self, kernel: Kernel) -> Floats:
         """The distinct rows in their order, a piece at a time to spare a copy of them all."""
