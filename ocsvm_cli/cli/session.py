@@ -30,6 +30,7 @@ class Session:
         self.options = options
         self.counts = Counts()
         self.model: Model | None = None
+        self.scored = False  # training alone skips bad rows, even if told to flag them
 
     @property
     def paths(self) -> list[str]:
@@ -41,6 +42,7 @@ class Session:
         """By `model`, or by the one that -m names."""
         options = self.options
         self.model = model = model or Model.load(options.model)
+        self.scored = True
         return Scoring(
             model._replace(schema=model.schema.with_na(options.na or ())),
             model.cut(options.alarm_rate, options.threshold),
@@ -107,7 +109,7 @@ def _running(options: Options, writes_model: bool) -> Iterator[Session]:
             _write_summary(session, began, error)
         raise
     if (counts := session.counts).rejected and not options.quiet:
-        verb = "skipped" if options.on_bad_row == "skip" or writes_model else "flagged"
+        verb = "flagged" if options.on_bad_row == "flag" and session.scored else "skipped"
         say(
             f"ocsvm: {verb} {counts.rejected:,} of {counts.read:,} rows as bad; "
             f"the first is {printable(counts.first_rejection)}"

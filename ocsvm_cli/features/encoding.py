@@ -2,7 +2,7 @@
 
 The features are: one for each number; one for each number that was blank in training; one for each
 common level of a category, and one that its rare and new levels share; and a last one for a first
-blank or a constant's first move. Those are at right angles to every training row, so one holds all.
+blank or a constant's first move. Those are at right angles to the usual rows, so one holds all.
 """
 
 from __future__ import annotations

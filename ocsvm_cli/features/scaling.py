@@ -12,6 +12,7 @@ from ocsvm_cli.threads import spread
 
 SCALES = ("auto", "standard", "robust", "minmax", "none")
 OWN_FEATURE_LEVELS = 100
+_FEWEST_FOR_A_LONE_MOVE = 20
 _NORMAL_TAIL = 2.33  # the 99th percentile, in standard deviations
 
 
@@ -23,7 +24,12 @@ def fit_encoder(
     place = np.array([j for j, column in enumerate(used) if column.role == NUMBER], dtype=np.intp)
     step = max(1, 200_000 // count)
     groups = [place[start : start + step] for start in range(0, len(place), step)]
-    parts = spread(lambda group: _describe(values[group], scale, sample), groups, count > 5000)
+    auto = scale == "auto"
+    parts = spread(
+        lambda group: _describe(values[group], scale, sample, auto and centred),
+        groups,
+        count > 5000,
+    )
     stats = np.concatenate([np.zeros((7, 0)), *parts], axis=1)
     if not np.isfinite(stats).all():
         name = used[place[np.isfinite(stats).all(axis=0).argmin()]].name
@@ -31,7 +37,6 @@ def fit_encoder(
     centre, width, fill, low, high, constant, share = stats
     if not centred and scale != "minmax":
         centre = np.zeros(len(place))
-    auto = scale == "auto"
     new, sizes = _new_size(1 / (count + 1)), np.ones(len(place))
     if auto:  # a blank seen once is, without its own row, a blank never seen
         sizes = np.where(share * count > 1.5, _seen_size(np.maximum(share, 1 / count), 1.0), new)
@@ -75,8 +80,11 @@ def _new_size(chance: float) -> float:
     return float(KNEE * np.arcsinh(chance**-0.5 / KNEE))
 
 
-def _describe(values: Floats, scale: str, sample: Indices) -> Floats:
-    """Centre, spread, median, usual range, whether constant and share of blanks, by column."""
+def _describe(values: Floats, scale: str, sample: Indices, lone_moves: bool) -> Floats:
+    """Centre, spread, median, usual range, whether constant and share of blanks, by column.
+
+    With `lone_moves`, a column that is constant but for one cell counts as constant.
+    """
     blank = np.isnan(values)
     least, most = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     ordered = np.sort(values if scale == "robust" else values[:, sample], axis=1)
@@ -106,6 +114,12 @@ def _describe(values: Floats, scale: str, sample: Indices) -> Floats:
                     np.sqrt(np.mean(apart > 0)) * np.sort(apart[apart > 0])[(apart > 0).sum() // 2]
                 )
     constant = ~(most - least > 1e-14 * np.abs(most))
+    if lone_moves:
+        # One cell says nothing of a column's spread, and a wild one would hide every later move.
+        flat = np.flatnonzero(p10 == p90)
+        same = (values[flat] == median[flat, None]).sum(axis=1)
+        moves = (~blank[flat]).sum(axis=1) - same
+        constant[flat] |= (moves == 1) & (same >= _FEWEST_FOR_A_LONE_MOVE)
     width = np.where(constant | (width == 0), 1.0, width)
     stats = np.array([centre, width, median, low, high, constant, blank.mean(axis=1)])
     stats[:5, np.isnan(least)] = [[0.0], [1.0], [0.0], [0.0], [0.0]]

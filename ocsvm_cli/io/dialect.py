@@ -23,7 +23,8 @@ _DELIMITER_NAMES = {
     "semicolon": ";",
     "pipe": "|",
 }
-_RULE = re.compile(rb"[-+|,;: \t]*-[-+|,;: \t]*\s*")  # that databases draw under a header
+# The line that databases draw under a header. One or two dashes are a missing value.
+_RULE = re.compile(rb"(?=.*---)[-+|,;: \t]*\s*")
 HEAD_RECORDS = 60
 _HEAD_CELLS = 4000
 

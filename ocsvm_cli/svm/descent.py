@@ -17,6 +17,8 @@ _PARTIAL_ROWS, _THINNED_ROWS = 1024, 96
 # A block that later ones will revise need only cut the gap to this share; a small one is cheaper
 # to finish than to revise.
 _PARTIAL_GOAL, _SMALL_ROWS = 0.1, 500
+# With more free rows than this, pair updates leave the objective as high as quick steps do.
+_POLISHED_ROWS = 900
 # Quick blocks give way to sure ones while this many in a row have not narrowed the gap.
 _PATIENCE = 3
 
@@ -48,7 +50,7 @@ def descend(blocks: Blocks, rows: Rows, eps: float, rough: bool, share: float = 
             block, goal = rows.take(chosen), max(eps, _PARTIAL_GOAL * gap)
             if complete and (goal < 4 * eps or not _SMALL_ROWS < len(chosen) < len(f)):
                 goal = eps
-            if quick and goal == eps and len(chosen) <= _PARTIAL_ROWS:
+            if quick and goal == eps and free < _POLISHED_ROWS:
                 goal = min(eps, blocks.polish)
             if quick:
                 blocks.solve_quickly(block, goal, gap, free)

@@ -157,7 +157,7 @@ class _Level:
             if not ((clearance <= error) & ~exact).any():
                 break
             exact |= clearance <= 2 * error
-            self._refine(exact.nonzero()[0], eps)
+            self._refine(exact, eps)
             self._wake(self._unproven())
         # Rows within `tol` of the boundary are normal, so rho lies under all that are not at the
         # bound, by enough that rounding in a later sum cannot put them outside.
@@ -205,10 +205,18 @@ class _Level:
         unproven: Mask = ~self.awake & (sums - error - distance <= boundary)
         return unproven
 
-    def _refine(self, chosen: Indices, eps: float) -> None:
-        rows = self.rows.take(chosen)
-        exact = self._sum(self.alpha, rough=False)
-        rows.f[:] = exact(rows.lifted)
+    def _refine(self, doubtful: Mask, eps: float) -> None:
+        sums, support = self._sum(self.alpha, rough=False), self.alpha > 0
+        # By symmetry, all the support vectors' sums cost as much as half of them do one by one.
+        count = np.count_nonzero(support)
+        if self.kernel.gaussian and np.count_nonzero(doubtful & support) > 0.6 * count + 400:
+            chosen = (doubtful | support).nonzero()[0]
+            rows, own = self.rows.take(chosen), support[chosen]
+            rows.f[own], rows.f[~own] = sums.at_own_rows(), sums(rows.lifted[~own])
+        else:
+            chosen = doubtful.nonzero()[0]
+            rows = self.rows.take(chosen)
+            rows.f[:] = sums(rows.lifted)
         descend(self.blocks, rows, eps, rough=False)
         if (moved := rows.alpha - self.alpha[chosen]).any():
             change = np.zeros(len(self.alpha))

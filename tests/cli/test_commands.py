@@ -85,6 +85,14 @@ def test_a_mistake_gets_one_line(line, words, ocsvm, model):
     ocsvm(*({"DAY": DAY, "MODEL": model}.get(word, word) for word in line.split())).refuses(*words)
 
 
+@pytest.mark.parametrize(
+    ("line", "verb"), [("sweep --nu 0.1", "skipped"), ("fit -m m", "skipped"), ("rank", "flagged")]
+)
+def test_a_run_says_what_became_of_bad_rows(line, verb, ocsvm, write):
+    run = ocsvm(*line.split(), write(DAY.read_text() + "cut\n"), "--on-bad-row", "flag")
+    assert f"{verb} 1 of" in run.err
+
+
 def test_wrong_columns_are_named(ocsvm, model, write):
     renamed = write(DAY.read_text().replace("cpu_pct", "cpu"))
     ocsvm("score", renamed, "-m", model).refuses("'cpu_pct'", "did you mean 'cpu'")

@@ -61,6 +61,17 @@ def test_a_constant_s_move_counts_in_any_unit_but_rounding_does_not(settings):
     assert list(detector.predict(new)["prediction"]) == [1, 1, -1]
 
 
+@pytest.mark.parametrize("wild", [1.0, 1e9, -1e300])
+def test_one_wild_cell_in_a_constant_hides_no_later_move(wild):
+    rows = normal(500, 4) * [1, 1, 1, 0]
+    rows[7, 3] = wild
+    detector = Detector().fit(rows)
+    new = detector.predict([[0, 0, 0, 0], [0, 0, 0, 0.01], [0, 0, 0, wild]], explain=True)
+    assert list(new["prediction"]) == [1, -1, -1]
+    assert new["reasons"].iloc[1].startswith("column_4 0.01")
+    assert Detector().rank(rows)["row"].iloc[0] == 8
+
+
 def test_pandas_own_kinds_of_column():
     x = normal(300, 1)[:, 0]
     frame = pd.DataFrame(

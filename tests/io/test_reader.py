@@ -80,6 +80,7 @@ def test_it_does_not_matter_where_the_stream_is_cut(way, ocsvm, write, model, mo
             ["10:00", "5"],
         ),
         ("a,b\n--,---\n1,2\n3,4\n", ["a", "b"], ["1", "2"]),
+        ("a,b\n-,--\n1,2\n3,4\n", ["a", "b"], ["-", "--"]),
         ('v\n""\n1\n\n2\n', ["v"], [""]),
         ("p95,5m\n1,2\n3,4\n", ["p95", "5m"], ["1", "2"]),
         ("a,?,?\nb,1,2\nc,3,4\n", None, ["a", "?", "?"]),
