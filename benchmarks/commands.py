@@ -77,6 +77,7 @@ def formats(_: Path | None) -> None:
             time=pd.date_range("2026-01-01", periods=len(table), freq="s"),
             host=np.char.add("web-", random.integers(30, size=len(table)).astype(str)),
         ).to_csv(folder / "mixed.csv", index=False, quoting=2)
+        write_csv(made_up(10_000, 500).round(4), folder / "wide.csv")
         heading("command", "s", "peak MB")
         for line in (
             "fit t.csv -m MODEL",
@@ -92,6 +93,7 @@ def formats(_: Path | None) -> None:
             "rank t.csv",
             "rank t.csv -n 0",
             "rank mixed.csv",
+            "rank wide.csv",
             "sweep t.csv --nu 0.01,0.05 --width 5,10",
         ):
             words = [folder / w if "." in w and w[0].isalpha() else w for w in line.split()]

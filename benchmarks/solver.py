@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -61,6 +62,19 @@ GRID = [
     Case("clusters-2000", 2_000, 0.1, 1),
     *(Case("clusters-10", 10_000, 0.1, 1, kernel) for kernel in ("linear", "poly", "sigmoid")),
 ]
+
+
+SMALL_TABLES = ("normal-2", "normal-5", "clusters-10", "cover", "magic.gamma", "campaign")
+SMALL_SETTINGS = (
+    (0.01, 0.2),
+    (0.01, 1),
+    (0.01, 4),
+    (0.05, 1),
+    (0.1, 1),
+    (0.1, 8),
+    (0.1, 40),
+    (0.5, 16),
+)
 
 
 def bare_loop(rows: int, vectors: int, columns: int) -> float:
@@ -132,3 +146,19 @@ def headline(data: Path | None) -> None:
 
 def grid(data: Path | None) -> None:
     _table(data, GRID)
+
+
+def small(data: Path | None) -> None:
+    """The fastest peer's time to fit over ours, where Python's fixed costs weigh most."""
+    heading("table", "rows", *(f"{nu}, {sharpness}" for nu, sharpness in SMALL_SETTINGS))
+    for rows, name in product((2_000, 4_000), SMALL_TABLES):
+        table, gains = named(data, name, rows), []
+        for nu, sharpness in SMALL_SETTINGS:
+            ours, *peers = (
+                best_time(
+                    partial(make(nu=nu, gamma=sharpness / table.shape[1]).fit, table), 0.3, 15
+                )
+                for make in (OneClassSVMDetector, *PEERS.values())
+            )
+            gains.append(f"{min(peers) / ours:.1f}")
+        row(name, f"{rows:,}", *gains)

@@ -8,7 +8,7 @@ from ocsvm_cli.svm.blocks import Blocks
 from ocsvm_cli.svm.products import KernelSum
 from ocsvm_cli.svm.selection import Rows, Violations
 
-# The rows of the largest kernel matrix that is ever held (26 MB).
+# The rows of the largest block, whose matrix takes 26 MB in single precision.
 WIDE_BLOCK = 2560
 # A block has twice as many rows as are free, within these limits.
 _QUICK_ROWS, _CROWDED_ROWS, _SURE_ROWS = (128, WIDE_BLOCK), (128, 1300), (256, 512)
@@ -45,8 +45,8 @@ def descend(blocks: Blocks, rows: Rows, eps: float, rough: bool, share: float = 
             block = rows.take(chosen)
             descend(blocks, block, eps, rough)
         else:
-            least, thin_to = (0, _THINNED_ROWS * blocks.crowded) if quick else (_SURE_ROWS[0], 0)
-            chosen, complete = violations.block(size, least, thin_to)
+            thin_to = _THINNED_ROWS if quick and blocks.crowded else 0
+            chosen, complete = violations.block(size, 0 if quick else _SURE_ROWS[0], thin_to)
             block, goal = rows.take(chosen), max(eps, _PARTIAL_GOAL * gap)
             if complete and (goal < 4 * eps or not _SMALL_ROWS < len(chosen) < len(f)):
                 goal = eps

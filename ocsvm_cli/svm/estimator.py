@@ -145,7 +145,7 @@ class OneClassSVMDetector:
             "tol": positive | {"description": "The optimality tolerance, on LIBSVM's scale."},
             "max_iter": {
                 "type": "integer",
-                "description": "A cap on pair updates, which warns when reached; 0 or less: none.",
+                "description": "A cap on solver steps, which warns when reached; 0 or less: none.",
             },
         }
         defaults = Parameters._field_defaults

@@ -10,7 +10,7 @@ from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.svm.kernels import as_partners
 
 # Fewer free rows than this say little about the boundary.
-_FEW_FREE = 5
+_TELLING_FREE = 5
 # The part of a block that goes to one neighbourhood when the free rows do not fit.
 _NEIGHBOURHOOD = 0.7
 # Products that thinning may look at (16 MB); beyond that it samples the violators.
@@ -50,11 +50,11 @@ class Violations:
     def block(self, size: int, least: int, thin_to: int) -> tuple[Indices, bool]:
         """About `size` rows to solve next, and whether they include all that want to move.
 
-        If those are few, they are made up to `least`. With `thin_to`, close neighbours count as
-        one, and fewer rows will do, down to that number.
+        If those are few, they are made up to `least`. Given `thin_to` above 0, close neighbours
+        count as one, and fewer rows will do, down to that number.
         """
         rows, free = self._rows, self.free
-        known = len(free) >= _FEW_FREE
+        known = len(free) >= _TELLING_FREE
         level = float(rows.f[free].sum()) / len(free) if known else (self.low + self.high) / 2
         pull = self._beyond(level, level)  # at 0 or less, a row wants to move
         pull[self._lowest] = pull[self._highest] = -np.inf

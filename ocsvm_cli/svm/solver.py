@@ -5,9 +5,11 @@
 This is the paper's problem times nu·n, as in LIBSVM, so that `tol` means the same: with f = Kα,
 the largest f whose α can fall exceeds the smallest f whose α can rise by at most `tol`.
 
-1. Sketch: solve a sample of the rows loosely (by the same steps) and score all rows with it.
-2. Start the lowest-scoring rows at their bound.
-3. Descend in single precision, leaving out rows that the sketch proves to be far inside.
+1. Sketch: solve a sample of the rows loosely (by the same steps) and score all rows with it. The
+   smallest sample is not solved, but taken as a Parzen window.
+2. Start with α on the lowest-scoring rows.
+3. Descend. Gaussian sums are in single precision, and leave out rows that the sketch proves to be
+   far inside.
 4. Certify: redo in double precision every row that the error bounds leave in doubt.
 """
 
@@ -38,6 +40,8 @@ _DIRECT_WORK, _DIRECT_ROWS, _PARZEN_ROWS = 2e7, 4000, 48
 # With fewer support vectors a sketch is too noisy to prove anything.
 _SCREEN_FROM = 1500
 _ROUNDING = 1e-13
+# The rough descent aims at this share of the goal, so that the exact pass seldom has to move.
+_SPARE = 0.8
 # A quicker sketch is mostly overhead, and says little about the whole.
 _FORECAST_AFTER_SECONDS = 0.25
 
@@ -114,8 +118,9 @@ class _Level:
         self.f = np.full(len(upper), np.inf)
         self.rows = Rows(lifted, upper, ease, self.alpha, self.f)
         self.awake = np.zeros(len(upper), dtype=bool)
-        self.summed = np.zeros(len(upper))  # a bound on Σ|Δα|·k over the rough sums in each f
-        self.roughness = rough_error(lifted)
+        # The error in each f is at most its `roughness` times what has been `summed` into it.
+        self.summed = np.zeros(len(upper))
+        self.roughness = self._roughness()
         if self.kernel.gaussian and np.count_nonzero(support := self.alpha > 0) > _SCREEN_FROM:
             self.awake = support
             self.f[support] = self.summed[support] = self._sum(self.alpha, True).at_own_rows()
@@ -124,7 +129,7 @@ class _Level:
             self._wake(~self.awake)
 
     def descend(self, eps: float, share: float = np.inf) -> None:
-        """Reach `eps`, and that `share` of f, on all rows, as far as single precision can tell."""
+        """`descend` on all rows, as far as rough sums can tell."""
         while not self.awake.all():
             awake = self.awake.nonzero()[0]
             rows = self.rows.take(awake)
@@ -136,20 +141,21 @@ class _Level:
 
     def certify(self, tol: float) -> Solution:
         """Reach `tol` in double precision, and prove it for every row."""
-        # With room to spare, the exact pass seldom has to move.
         if self.kernel.gaussian:
-            # At the same gap, steps of all rows leave a higher objective than pair updates do. It
-            # shows only where f is small, and there they go further.
-            self.blocks.polish = tol * max(0.1, 0.04 * self._mean_sum())
-            self.descend(0.8 * self._eps(tol), 0.8 * max(tol, _ROUNDING))
+            # At the same gap, quick steps leave a higher objective than LIBSVM's pair updates.
+            # The excess goes as (gap / f)², so where f is small the last block is solved further.
+            self.blocks.polish = tol * max(0.1, self._mean_sum() / 25)
+            self.descend(_SPARE * self._eps(tol), _SPARE * max(tol, _ROUNDING))
         else:
             eps = np.inf
             while (goal := self._eps(tol)) < 0.9 * eps:  # the goal tightens as f settles
-                self.descend(0.8 * (eps := goal))
+                self.descend(_SPARE * (eps := goal))
         # Rounding's crumbs would make a row count as free, and so decide rho.
-        crumb = 10 * _ROUNDING * self.total
-        np.copyto(self.alpha, self.upper, where=self.alpha > self.upper - crumb)
-        self.alpha[(self.alpha < crumb) & (self.alpha < self.upper)] = 0.0
+        crumb, room = 10 * _ROUNDING * self.total, self.upper - self.alpha
+        crumbs = ((self.alpha > 0) & (room > 0) & (np.minimum(self.alpha, room) < crumb)).nonzero()[
+            0
+        ]
+        self._set(crumbs, np.where(room[crumbs] < crumb, self.upper[crumbs], 0.0))
         exact = np.zeros(len(self.f), dtype=bool)
         while True:
             violations, error, eps = Violations(self.rows), self._error(), self._eps(tol)
@@ -189,7 +195,8 @@ class _Level:
         if not rows.any():
             return False
         lifted = self.lifted if rows.all() else self.lifted.compress(rows, axis=0)
-        self.f[rows] = self.summed[rows] = self._sum(self.alpha, rough=True)(lifted)
+        self.f[rows] = sums = self._sum(self.alpha, rough=True)(lifted)
+        self.summed[rows] = sums if self.kernel.gaussian else self.total
         self.awake |= rows
         return True
 
@@ -218,21 +225,34 @@ class _Level:
             rows = self.rows.take(chosen)
             rows.f[:] = sums(rows.lifted)
         descend(self.blocks, rows, eps, rough=False)
-        if (moved := rows.alpha - self.alpha[chosen]).any():
+        self._set(chosen, rows.alpha)
+        self.f[chosen], self.summed[chosen] = rows.f, 0.0
+
+    def _set(self, chosen: Indices, alpha: Floats) -> None:
+        """Give these rows a new α, and bring every f up to date."""
+        if (moved := alpha - self.alpha[chosen]).any():
             change = np.zeros(len(self.alpha))
-            change[chosen] = moved
+            change[chosen], self.alpha[chosen] = moved, alpha
             self.f[self.awake] += self._sum(change, rough=True)(self.lifted[self.awake])
             self.summed += np.abs(moved).sum()
-        self.alpha[chosen], self.f[chosen], self.summed[chosen] = rows.alpha, rows.f, 0.0
 
     def _sum(self, weights: Floats, rough: bool) -> KernelSum:
         rows = (weights != 0).nonzero()[0]
         return KernelSum(self.kernel, self.lifted.take(rows, axis=0), weights[rows], rough)
 
-    def _error(self) -> Floats:
+    def _roughness(self) -> Floats:
         if self.kernel.gaussian:
-            return self.roughness * self.summed
-        return np.full(len(self.f), 10 * self._rounding())
+            return rough_error(self.lifted)
+        if self.kernel.name == "sigmoid":
+            return np.full(len(self.upper), 1e-15)
+        # A far row that held α for a while leaves the rounding of its huge terms behind.
+        roughness: Floats = 1e-15 * np.sqrt(self.diagonal * self.diagonal.max())
+        return roughness
+
+    def _error(self) -> Floats:
+        return self.roughness * self.summed + (
+            0.0 if self.kernel.gaussian else 10 * self._rounding()
+        )
 
     def _eps(self, tol: float) -> float:
         # Where f itself is small (nu·n tiny, or a narrow kernel) `tol` has to be relative.

@@ -20,20 +20,20 @@ _LAPACK_ROWS, _PANEL_ROWS, _INVERTED_ROWS = 56, 112, 224
 
 
 def splitting_steps(
-    matrix: Floats, problem: Move, eps: float, budget: int, spacing: float
+    matrix: Floats, problem: Move, eps: float, budget: int, apart: float
 ) -> tuple[Floats, int]:
-    """The move found and the steps made. `spacing` is 1 − k between neighbouring rows."""
+    """The move found and the steps made. `apart` is 1 − k between neighbouring rows."""
     slope, least, most = problem
     ones = np.ones_like(slope)
     # The best damping lies between the largest eigenvalues, near the row sums, and the smallest.
     sums = matrix.dot(ones)
-    damping = np.maximum(0.25 * max(spacing, 0.003) ** 0.5 * sums**0.4, sums / _CONDITION)
+    damping = np.maximum(0.25 * max(apart, 0.003) ** 0.5 * sums**0.4, sums / _CONDITION)
     damped = matrix.copy()
     damped.ravel()[:: len(slope) + 1] += damping
     try:
         solve = _factor(damped)
     except np.linalg.LinAlgError:  # rounding in the kernel values outweighs the damping
-        return 0 * ones, 0
+        return 0 * ones, 0  # a move that does not help hands the block to pair updates
     spill = solve(ones.copy())  # taking this off a solution brings its sum to 0
     spill /= spill.dot(ones)
     point, move, relaxation = 0 * ones, 0 * ones, ones * _RELAXATION

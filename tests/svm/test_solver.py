@@ -171,6 +171,21 @@ def test_a_cluster_far_from_the_centre_keeps_its_digits(far):
     assert_optimal(OneClassSVMDetector(nu=0.2, tol=1e-3).fit(rows), rows)
 
 
+@pytest.mark.filterwarnings("ignore:rho is about 0")
+@pytest.mark.parametrize("seed", range(50, 56))
+def test_a_far_row_leaves_no_rounding_behind_in_a_polynomial_fit(seed):
+    rows = normal(400, 5, seed)
+    rows[:2] *= 300
+    assert_optimal(OneClassSVMDetector("poly", nu=0.01).fit(rows), rows)
+
+
+@pytest.mark.filterwarnings("error")
+def test_tiny_weights_on_rows_far_inside():
+    rows, weights = normal(4000, 2), np.r_[np.full(30, 1e-9), np.ones(3970)]
+    model = OneClassSVMDetector(nu=0.5, gamma=0.1).fit(rows, sample_weight=weights)
+    assert_optimal(model, rows, weights)
+
+
 def test_rows_of_weight_zero_are_absent():
     rows = normal(200, 2)
     padded, weights = np.vstack([rows, np.full((5, 2), 50.0)]), np.r_[np.ones(200), np.zeros(5)]
