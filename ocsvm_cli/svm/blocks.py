@@ -14,12 +14,14 @@ from ocsvm_cli.svm.smo import solve_block
 from ocsvm_cli.svm.splitting import splitting_steps
 
 # Rows are crowded, and their matrix nearly singular, if their `spacing` is under this.
-CROWDED = 0.18
+CROWDED = 0.16
 # Pair updates are quickest while they need few steps, as with few free rows.
 _FEW_FREE, _FEW_STEPS = 30, 110
 # Among crowded rows splitting repays its factorisation, up to this many.
 _SPLIT_ROWS = 1700
-_SPLIT_STEPS, _GRADIENT_STEPS = 48, 150
+_SPLIT_STEPS, _GRADIENT_STEPS = 48, 100
+# With more free rows than this, pair updates leave the objective as high as quick steps do.
+_POLISHED_FREE = 900
 # After this many quick solves that fall short, the rest are sure ones.
 _MOST_MISSES = 2
 # Single precision can cut the gap to about this share in one solve.
@@ -35,7 +37,7 @@ class Blocks:
         self.kernel = kernel
         self.steps = self._misses = self._stalls = 0
         self.crowded = False
-        self.polish = np.inf  # the goal of a quick block that may be the last, if that is lower
+        self.polish = np.inf
         self._max_iter = max_iter if max_iter > 0 else 1 << 62
         self._pairs_are_quick = True
 
@@ -53,9 +55,14 @@ class Blocks:
         matrix = kernel_matrix(self.kernel, block.lifted)
         self._stalls += not self._pairs(matrix, block, eps, _SURE_STEPS)
 
-    def solve_quickly(self, block: Rows, eps: float, gap: float, free: int) -> None:
-        """Improve the block from `gap`, as far as `eps` if a bounded effort gets there."""
+    def solve_quickly(self, block: Rows, eps: float, gap: float, free: int, last: bool) -> None:
+        """Improve the block from `gap`, as far as `eps` if a bounded effort gets there.
+
+        One that may be the `last` aims further, at `polish`.
+        """
         lifted, upper, _, alpha, f = block
+        if last and free < _POLISHED_FREE:
+            eps = min(eps, self.polish)
         by_pairs = free < _FEW_FREE and self._pairs_are_quick
         matrix, stride = kernel_matrix(self.kernel, lifted, rough=not by_pairs), 1 + len(f) // 16
         apart = spacing(matrix[::stride].copy(), stride)

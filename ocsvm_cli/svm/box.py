@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,36 +20,23 @@ class Move(NamedTuple):
     most: Floats
 
 
-def project(
-    point: Floats,
-    stride: Floats,
-    least: Floats,
-    most: Floats,
-    total: float,
-    close: Callable[[Floats, float], bool],
-) -> tuple[Floats, Floats | None]:
-    """clip(point + t·stride, least, most), for a t at which its shortfall on `total` is `close`.
+def project(point: Floats, upper: Floats, total: float) -> Floats:
+    """The feasible α nearest to `point`, or close to it: clip(point + t, 0, upper) for some t.
 
-    Newton's method from t = 0, with bisection when it leaves the bracket. If t had to move, also
-    returns each row's share in its last move.
+    Newton's method from t = 0, with bisection when it leaves the bracket.
     """
-    below, above, shift, shares = -np.inf, np.inf, 0.0, None
+    below, above, shift = -np.inf, np.inf, 0.0
     for attempt in range(60):
-        inside = np.minimum(np.maximum(point, least), most)
-        short = total - float(np.add.reduce(inside))
-        if close(inside, short):
+        shifted = point + shift
+        alpha = shifted.clip(0.0, upper)
+        short = total - float(alpha.sum())
+        if abs(short) < 0.01 * min(total, 50.0):
             break
-        loose = stride * (inside == point)
-        if rate := float(np.add.reduce(loose)):
-            shares = loose / rate
         below, above = (shift, above) if short > 0 else (below, shift)
-        further = shift + short / (rate or float(stride.sum()) / 4**attempt)
-        if not below < further < above:
-            further = (below + above) / 2
-            if not below < further < above:
-                break
-        point, shift = point + stride * (further - shift), further
-    return inside, shares
+        shift += short / (int(np.count_nonzero(alpha == shifted)) or len(point) / 4**attempt)
+        if not below < shift < above:
+            shift = (below + above) / 2
+    return settle(alpha, upper, total, -point)
 
 
 def fill(room: Floats, amount: float, cost: Floats) -> Floats:

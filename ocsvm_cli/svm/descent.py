@@ -14,11 +14,8 @@ WIDE_BLOCK = 2560
 _QUICK_ROWS, _CROWDED_ROWS, _SURE_ROWS = (128, WIDE_BLOCK), (128, 1300), (256, 512)
 # The rows of a quick block that cannot hold all the free ones, and the fewest of a thinned one.
 _PARTIAL_ROWS, _THINNED_ROWS = 1024, 96
-# A block that later ones will revise need only cut the gap to this share; a small one is cheaper
-# to finish than to revise.
-_PARTIAL_GOAL, _SMALL_ROWS = 0.1, 500
-# With more free rows than this, pair updates leave the objective as high as quick steps do.
-_POLISHED_ROWS = 900
+# A block that leaves out violators need only cut the gap to this share.
+_PARTIAL_CUT = 0.1
 # Quick blocks give way to sure ones while this many in a row have not narrowed the gap.
 _PATIENCE = 3
 
@@ -47,13 +44,9 @@ def descend(blocks: Blocks, rows: Rows, eps: float, rough: bool, share: float = 
         else:
             thin_to = _THINNED_ROWS if quick and blocks.crowded else 0
             chosen, complete = violations.block(size, 0 if quick else _SURE_ROWS[0], thin_to)
-            block, goal = rows.take(chosen), max(eps, _PARTIAL_GOAL * gap)
-            if complete and (goal < 4 * eps or not _SMALL_ROWS < len(chosen) < len(f)):
-                goal = eps
-            if quick and goal == eps and free < _POLISHED_ROWS:
-                goal = min(eps, blocks.polish)
+            block, goal = rows.take(chosen), eps if complete else max(eps, _PARTIAL_CUT * gap)
             if quick:
-                blocks.solve_quickly(block, goal, gap, free)
+                blocks.solve_quickly(block, goal, gap, free, last=goal == eps)
             else:
                 blocks.solve_surely(block, goal)
         change = block.alpha - alpha[chosen]

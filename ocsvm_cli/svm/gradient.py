@@ -1,4 +1,4 @@
-"""Projected gradient steps, which move every row of a block at once.
+"""Conjugate gradient steps, which move every row of a block at once.
 
 Pair updates would have to visit each free row several times. A step here is one product with the
 block's matrix, and tens of them are enough unless rows lie close together.
@@ -11,53 +11,58 @@ from functools import partial
 import numpy as np
 
 from ocsvm_cli.arrays import Floats
-from ocsvm_cli.svm.box import Move, project
+from ocsvm_cli.svm.box import Move
 from ocsvm_cli.threads import spread
 
 _THREADED_ROWS = 1500
-_STEPS_PER_CHECK = 4
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def gradient_steps(matrix: Floats, problem: Move, eps: float, budget: int) -> tuple[Floats, int]:
-    """The move that FISTA with restarts finds, and the steps made.
+    """The move found and the steps made.
 
-    Steps scaled down by the row sums are always safe. They grow while the curvature met allows.
+    Directions are Polak and Ribière's, over the rows that no bound holds. A step is clipped to the
+    bounds, and the next ones make up what that did to the sum.
     """
     slope, least, most = problem
     times = matrix.dot if len(matrix) < _THREADED_ROWS else partial(_by_halves, matrix)
-    sums = times(np.ones_like(slope))
-    safe = 1 / (sums**0.6 * sums.max() ** 0.4)
-    now, last = np.zeros((2, 2, len(slope)), slope.dtype)  # a move and its slope; their last change
-    now[1] = slope
-    (move, slope), shares = now, safe / safe.sum()
-
-    def close(moved: Floats, short: float) -> bool:
-        """Each step aims at Σx = 0 afresh, so it may miss by a part of its own length."""
-        tried = moved - move
-        return bool(short * short <= 0.3 * tried.dot(tried) + 1e-11)
-
-    boost, run = 1.0, 0
-    for made in range(1, budget + 1):
-        momentum = last * (run / (run + 3))
-        ahead, stride = now + momentum, safe * boost
-        start, pull = ahead[0], ahead[1]
-        pull -= pull.dot(shares)
-        moved, moving = project(start - stride * pull, stride, least, most, 0.0, close)
-        shares = shares if moving is None else moving
-        tried, step = moved - move, moved - start
-        effect, scaled = times(tried), step / stride
-        if boost > 1 and step.dot(effect - momentum[1]) > step.dot(scaled):
-            boost = max(1.0, boost / 2)
+    ones = np.ones_like(slope)
+    scale = times(ones) ** -0.6  # rows with many neighbours take shorter steps
+    slope, move, direction, last_pull = slope.copy(), 0 * ones, 0 * ones, 0 * ones
+    last_size, length = np.inf, 1.0
+    for made in range(budget):
+        loose = (np.minimum(np.maximum(move - slope, least), most) != move).astype(np.float32)
+        weights = loose * scale
+        if not (weight := float(weights.dot(ones))):
+            return move, made
+        level, excess = float(weights.dot(slope)) / weight, float(move.dot(ones))
+        slope -= level
+        left = loose * slope
+        gap = left.item(left.argmax()) - left.item(left.argmin())
+        if gap + abs(level) + abs(excess) / weight <= eps:
+            return move, made
+        pull = left * scale
+        size = float(pull.dot(slope))
+        direction *= loose
+        direction *= max(size - float(last_pull.dot(slope)), 0.0) / last_size
+        direction -= pull
+        direction -= weights * ((float(direction.dot(ones)) + 0.8 * excess / length) / weight)
+        effect = times(direction)
+        descent, curvature = -float(direction.dot(slope)), float(direction.dot(effect))
+        if not 0 < curvature < np.inf:
+            return move, made
+        if not descent > 0:  # start again from the steepest direction
+            last_size, length = np.inf, 1.0
             continue
-        boost *= 1.15
-        run = 0 if scaled.dot(tried) < 0 else run + 1
-        last[0], last[1], move[:] = tried, effect, moved
-        slope += effect
-        if made % _STEPS_PER_CHECK == 0:
-            high, low = slope[move > least], slope[move < most]
-            if not len(high) or not len(low) or high[high.argmax()] - low[low.argmin()] <= eps:
-                break
-    return move, made
+        last_pull, last_size, length = pull, size or np.inf, descent / curvature
+        wanted = move + direction * length
+        move = np.minimum(np.maximum(wanted, least), most)
+        slope += effect * length
+        if len(clipped := (move != wanted).nonzero()[0]):
+            wanted -= move
+            few = 4 * len(clipped) < len(move)
+            slope -= wanted[clipped].dot(matrix.take(clipped, axis=0)) if few else times(wanted)
+    return move, budget
 
 
 def _by_halves(matrix: Floats, vector: Floats) -> Floats:

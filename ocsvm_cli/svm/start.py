@@ -8,7 +8,7 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats
 from ocsvm_cli.svm.blocks import CROWDED, Blocks, spacing
-from ocsvm_cli.svm.box import fill, project, settle
+from ocsvm_cli.svm.box import fill, project
 from ocsvm_cli.svm.descent import WIDE_BLOCK
 from ocsvm_cli.svm.kernels import Kernel, as_partners, reach
 
@@ -37,15 +37,17 @@ def first_alpha(
     alpha = fill(upper, total, guess)
     if not blocks.crowded:
         # A row's α lifts its own f by as much, so narrow kernels spread α over many rows.
-        point, slack = 2 * (guess[alpha > 0].max() - guess), 0.01 * min(total, 50.0)
-        alpha = project(point, ones, 0 * ones, upper, total, lambda _, short: abs(short) < slack)[0]
-        alpha = settle(alpha, upper, total, guess)
+        alpha = project(2 * (guess[alpha > 0].max() - guess), upper, total)
     return alpha, ease
 
 
 def _suits_an_even_start(kernel: Kernel, lifted: Floats, mass: float) -> bool:
-    """Among many crowded free rows, gradient steps are slow to undo an uneven start."""
+    """Among many crowded free rows, gradient steps are slow to undo an uneven start.
+
+    The sketch's `mass` is a low guess, which spares most problems a closer look.
+    """
     if not (WIDE_BLOCK / 2 < len(lifted) <= WIDE_BLOCK and 1 < mass < _THIN_MASS):
         return False
     extent = reach(lifted)
-    return spacing(kernel.block(lifted[:16], as_partners(lifted), (extent, extent)), 1) < CROWDED
+    some = kernel.block(lifted[:16], as_partners(lifted), (extent, extent))
+    return float(some.sum()) / len(some) < _THIN_MASS and spacing(some, 1) < CROWDED

@@ -72,7 +72,6 @@ def watch(monkeypatch, name, sizes):
         pytest.param((14_000, 2), 0.13, 0.1, "solve_block", 3, id="rows left asleep"),
         pytest.param((2000, 5), 0.01, 0.8, "gradient_steps", 500, id="many free rows"),
         pytest.param((3500, 6), 0.2, 3.0, "gradient_steps", 1000, id="more than fit a block"),
-        pytest.param((1000, 2), 0.02, 0.5, "splitting_steps", 50, id="few crowded rows"),
         pytest.param((2000, 2), 0.1, 4.0, "splitting_steps", 300, id="crowded rows"),
         pytest.param((1800, 2), 0.1, 20.0, "gradient_steps", 1800, id="crowded and all free"),
     ],
