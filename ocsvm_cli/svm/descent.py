@@ -14,6 +14,8 @@ WIDE_BLOCK = 2560
 _QUICK_ROWS, _CROWDED_ROWS, _SURE_ROWS = (128, WIDE_BLOCK), (128, 1300), (256, 512)
 # The rows of a quick block that cannot hold all the free ones, and the fewest of a thinned one.
 _PARTIAL_ROWS, _THINNED_ROWS = 1024, 96
+# Among crowded rows, quick blocks pay from this many free ones.
+_CROWDED_FREE = 60
 # A block that leaves out violators need only cut the gap to this share.
 _PARTIAL_CUT = 0.1
 # Quick blocks give way to sure ones while this many in a row have not narrowed the gap.
@@ -42,8 +44,9 @@ def descend(blocks: Blocks, rows: Rows, eps: float, rough: bool, share: float = 
             block = rows.take(chosen)
             descend(blocks, block, eps, rough)
         else:
-            thin_to = _THINNED_ROWS if quick and blocks.crowded else 0
-            chosen, complete = violations.block(size, 0 if quick else _SURE_ROWS[0], thin_to)
+            least = 0 if quick else _SURE_ROWS[0]
+            thin_to = max(least, _THINNED_ROWS) if blocks.crowded else 0
+            chosen, complete = violations.block(size, least, thin_to)
             block, goal = rows.take(chosen), eps if complete else max(eps, _PARTIAL_CUT * gap)
             if quick:
                 blocks.solve_quickly(block, goal, gap, free, last=goal == eps)
@@ -67,9 +70,9 @@ def _plan(blocks: Blocks, rows: int, free: int, fruitless: int) -> tuple[int, bo
     """The size of the next block, and whether to solve it quickly."""
     least, most = _CROWDED_ROWS if blocks.crowded else _QUICK_ROWS
     quick = blocks.quick and fruitless < _PATIENCE
-    if quick and free == rows <= WIDE_BLOCK:
+    if quick and _CROWDED_FREE <= free == rows <= WIDE_BLOCK:
         return rows, True
-    if not quick or (blocks.crowded and free > most):
+    if not quick or (blocks.crowded and not _CROWDED_FREE <= free <= most):
         quick, (least, most) = False, _SURE_ROWS
     elif free > 0.9 * most:
         most = _PARTIAL_ROWS
