@@ -15,6 +15,8 @@ from ocsvm_cli.svm.splitting import splitting_steps
 
 # Rows are crowded, and their matrix nearly singular, if their `spacing` is under this.
 CROWDED = 0.16
+# Under this, a move of all rows smears α over near-copies, which counts as a miss.
+_PACKED = 0.02
 # Pair updates are quickest while they need few steps, as with few free rows.
 _FEW_FREE, _FEW_STEPS = 30, 110
 # Among crowded rows splitting repays its factorisation, up to this many.
@@ -95,6 +97,7 @@ class Blocks:
         else:
             move, made = gradient_steps(matrix, problem, eps, budget)
         self.steps += made
+        self._misses += apart < _PACKED
         return move, made < budget
 
     def _pairs(self, matrix: Floats, block: Rows, eps: float, most: int) -> bool:
