@@ -72,10 +72,8 @@ def solve(
 ) -> Solution:
     """Solve for the distinct rows `lifted`; `forecast` hears how many seconds that should take."""
     sizes, width = [len(lifted)], lifted.shape[1] + 20
-    direct = min(
-        max(math.sqrt(_DIRECT_WORK / (nu * width)), _SKETCH_RATIO * _PARZEN_ROWS), _DIRECT_ROWS
-    )
-    while sizes[-1] > direct:
+    direct = min(math.sqrt(_DIRECT_WORK / (nu * width)), _DIRECT_ROWS)
+    while sizes[-1] > max(direct, _SKETCH_RATIO * _PARZEN_ROWS):
         sizes.append(sizes[-1] // _SKETCH_RATIO)
     blocks = Blocks(kernel, max_iter)
     coarse = None
@@ -152,9 +150,8 @@ class _Level:
                 self.descend(_SPARE * (eps := goal))
         # Rounding's crumbs would make a row count as free, and so decide rho.
         crumb, room = 10 * _ROUNDING * self.total, self.upper - self.alpha
-        crumbs = ((self.alpha > 0) & (room > 0) & (np.minimum(self.alpha, room) < crumb)).nonzero()[
-            0
-        ]
+        inside = np.minimum(self.alpha, room)
+        crumbs = ((inside > 0) & (inside < crumb)).nonzero()[0]
         self._set(crumbs, np.where(room[crumbs] < crumb, self.upper[crumbs], 0.0))
         exact = np.zeros(len(self.f), dtype=bool)
         while True:
@@ -250,9 +247,8 @@ class _Level:
         return roughness
 
     def _error(self) -> Floats:
-        return self.roughness * self.summed + (
-            0.0 if self.kernel.gaussian else 10 * self._rounding()
-        )
+        floor = 0.0 if self.kernel.gaussian else 10 * self._rounding()
+        return self.roughness * self.summed + floor
 
     def _eps(self, tol: float) -> float:
         # Where f itself is small (nu·n tiny, or a narrow kernel) `tol` has to be relative.
