@@ -51,7 +51,7 @@ class KernelSum:
     def __call__(self, lifted: Floats) -> Floats:
         """f at each lifted row."""
         sums = np.zeros(len(lifted))
-        work = len(lifted) * self._count * (lifted.shape[1] + 20)
+        work = len(lifted) * self._count * work_per_value(lifted)
         height = _block_height(len(lifted), self._dtype.itemsize * max(self._width, 32), work)
 
         def add_up(start: int) -> None:
@@ -104,6 +104,11 @@ class KernelSum:
         return sums
 
 
+def work_per_value(lifted: Floats) -> int:
+    """About what one kernel value costs, in multiplications."""
+    return int(lifted.shape[1]) + 20
+
+
 def _block_height(rows: int, row_bytes: int, work: int) -> int:
     # Independent of the number of threads, so that rounding is too.
     pieces = -(-rows // (BLOCK_BYTES // row_bytes))
@@ -127,7 +132,7 @@ def kernel_matrix(kernel: Kernel, lifted: Floats, rough: bool = False) -> Floats
     cast = lifted.astype(matrix.dtype, copy=False)
     partners = as_partners(cast)
     exact = as_partners(lifted) if rough and extent > _ROUGH_REACH else None
-    work = matrix.size * (lifted.shape[1] + 20)
+    work = matrix.size * work_per_value(lifted)
     height = _block_height(len(lifted), matrix.itemsize * len(lifted), work)
 
     def fill(start: int) -> None:

@@ -28,7 +28,7 @@ from ocsvm_cli.svm.blocks import Blocks
 from ocsvm_cli.svm.descent import descend
 from ocsvm_cli.svm.duplicates import Distinct
 from ocsvm_cli.svm.kernels import Kernel
-from ocsvm_cli.svm.products import KernelSum, rough_error
+from ocsvm_cli.svm.products import KernelSum, rough_error, work_per_value
 from ocsvm_cli.svm.selection import Rows, Violations
 from ocsvm_cli.svm.start import Sketch, first_alpha
 from ocsvm_cli.threads import serial_blas
@@ -71,8 +71,8 @@ def solve(
     forecast: Forecast | None = None,
 ) -> Solution:
     """Solve for the distinct rows `lifted`; `forecast` hears how many seconds that should take."""
-    sizes, width = [len(lifted)], lifted.shape[1] + 20
-    direct = min(math.sqrt(_DIRECT_WORK / (nu * width)), _DIRECT_ROWS)
+    sizes = [len(lifted)]
+    direct = min(math.sqrt(_DIRECT_WORK / (nu * work_per_value(lifted))), _DIRECT_ROWS)
     while sizes[-1] > max(direct, _SKETCH_RATIO * _PARZEN_ROWS):
         sizes.append(sizes[-1] // _SKETCH_RATIO)
     blocks = Blocks(kernel, max_iter)
@@ -252,11 +252,8 @@ class _Level:
 
     def _eps(self, tol: float) -> float:
         # Where f itself is small (nu·n tiny, or a narrow kernel) `tol` has to be relative.
-        if self.kernel.gaussian:
-            level = self._mean_sum()
-            return max(tol * min(1.0, level), _ROUNDING * level)
-        level = max(abs(self._mean_sum()), 1e-4 * self._magnitude())
-        return max(tol * min(1.0, level), self._rounding())
+        least = 0.0 if self.kernel.gaussian else 1e-4 * self._magnitude()
+        return max(tol * min(1.0, max(abs(self._mean_sum()), least)), self._rounding())
 
     def _mean_sum(self) -> float:
         support = (self.alpha > 0).nonzero()[0]

@@ -17,8 +17,7 @@ def test_nu_bounds_outliers_and_support_vectors_and_both_tend_to_it(nu):
     gaps = []
     for count in (100, 8000):
         rows = normal(count, 2)
-        # The claim is of the optimum; at a loose tol, rows that are nearly on the boundary share α.
-        model = OneClassSVMDetector(nu=nu, tol=1e-5).fit(rows)
+        model = OneClassSVMDetector(nu=nu).fit(rows)
         outliers, vectors = (model.predict(rows) < 0).mean(), model.n_support_ / count
         assert outliers <= nu <= vectors
         gaps.append(vectors - outliers)
