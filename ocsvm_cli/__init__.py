@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ocsvm_cli.errors import ConvergenceWarning, InputError, NotFittedError, OcsvmWarning
 
 if TYPE_CHECKING:
-    from ocsvm_cli.detection.detector import Detector
+    from ocsvm_cli.detector import Detector
     from ocsvm_cli.svm.estimator import OneClassSVMDetector
 
 __version__ = "0.1.1"
@@ -20,7 +20,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that each command pays only for what it needs.
-_HOMES = {"Detector": "detection.detector", "OneClassSVMDetector": "svm.estimator"}
+_HOMES = {"Detector": "detector", "OneClassSVMDetector": "svm.estimator"}
 
 
 def __getattr__(name: str) -> Any:

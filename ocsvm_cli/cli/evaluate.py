@@ -4,8 +4,8 @@ from ocsvm_cli.cli.options import CUT, READING
 from ocsvm_cli.cli.output import as_json, show
 from ocsvm_cli.cli.progress import progress
 from ocsvm_cli.cli.session import Session, command
-from ocsvm_cli.detection import evaluation
 from ocsvm_cli.io.reader import read_tables
+from ocsvm_cli.pipeline import evaluation
 from ocsvm_cli.report.summaries import evaluation_lines
 
 

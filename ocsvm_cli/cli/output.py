@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from ocsvm_cli.detection.scoring import Result
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features.cells import from_numpy
 from ocsvm_cli.io.atomic import replacing
 from ocsvm_cli.io.writer import Figures, Style, composed
+from ocsvm_cli.pipeline.scoring import Result
+from ocsvm_cli.table.cells import from_numpy
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -11,11 +11,11 @@ from ocsvm_cli.cli.streaming import over_files
 from ocsvm_cli.detection.defaults import RANKING
 from ocsvm_cli.detection.fitting import Fitter
 from ocsvm_cli.detection.inspection import describe
-from ocsvm_cli.detection.ranking import Ranking, Shortlist
-from ocsvm_cli.detection.scoring import Result, Scoring
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.io.reader import read_all
 from ocsvm_cli.io.writer import Style
+from ocsvm_cli.pipeline.ranking import Ranking, Shortlist
+from ocsvm_cli.pipeline.scoring import Result, Scoring
 from ocsvm_cli.report import plots
 from ocsvm_cli.report.pictures import Picture, image_shape, picture_grid, pictures_of
 from ocsvm_cli.report.summaries import data_lines

@@ -15,10 +15,10 @@ import pyarrow as pa
 from ocsvm_cli.cli.options import Options, as_command
 from ocsvm_cli.cli.output import as_json, say
 from ocsvm_cli.detection.model import Model
-from ocsvm_cli.detection.scoring import Counts, Scoring
 from ocsvm_cli.errors import InputError, explain
 from ocsvm_cli.io.atomic import check_folder, replacing
 from ocsvm_cli.io.streams import STDIN
+from ocsvm_cli.pipeline.scoring import Counts, Scoring
 from ocsvm_cli.text import printable
 from ocsvm_cli.threads import limit_threads
 

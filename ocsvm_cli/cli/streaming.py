@@ -12,11 +12,11 @@ from ocsvm_cli.cli.options import Options
 from ocsvm_cli.cli.output import render, style_of, writing
 from ocsvm_cli.cli.progress import progress
 from ocsvm_cli.cli.session import Session
-from ocsvm_cli.detection.scoring import Counts, Scoring
 from ocsvm_cli.features.schema import Schema
-from ocsvm_cli.features.table import Table
 from ocsvm_cli.io.reader import read_tables
 from ocsvm_cli.io.writer import Style
+from ocsvm_cli.pipeline.scoring import Counts, Scoring
+from ocsvm_cli.table.table import Table
 
 Piece = TypeVar("Piece")
 
@@ -34,7 +34,7 @@ def over_files(
     if options.scheduler is None:
         yield from work(read_tables(session.paths, options.reading(), schema))
         return
-    from ocsvm_cli.detection.cluster import on_cluster
+    from ocsvm_cli.pipeline.cluster import on_cluster
 
     yield from on_cluster(
         options.scheduler, work, session.paths, options.reading(), schema, options.jobs

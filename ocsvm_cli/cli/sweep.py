@@ -7,10 +7,10 @@ from ocsvm_cli.cli.options import READING, SOLVER, number_or_word
 from ocsvm_cli.cli.output import print_rich, show, style_of, writing
 from ocsvm_cli.cli.progress import progress
 from ocsvm_cli.cli.session import Session, command
-from ocsvm_cli.detection import sweep as sweeping
 from ocsvm_cli.detection.inspection import describe
 from ocsvm_cli.io.reader import read_all
 from ocsvm_cli.io.writer import Figures
+from ocsvm_cli.pipeline import sweep as sweeping
 from ocsvm_cli.report import plots
 from ocsvm_cli.report.summaries import data_lines
 

@@ -1,1 +1,1 @@
-"""Defaults, calibration, reasons and ranking, behind `Detector`."""
+"""The model: fitting, calibration, reasons and the saved form."""

@@ -13,17 +13,17 @@ from ocsvm_cli.detection import defaults
 from ocsvm_cli.detection.calibration import calibrate, count_gross
 from ocsvm_cli.detection.copies import comparable, find_copies, usual_repeats
 from ocsvm_cli.detection.model import Model, levels_by, plain
-from ocsvm_cli.detection.scoring import Counts
 from ocsvm_cli.detection.settings import DEFAULT_ALARM_RATE, Settings
 from ocsvm_cli.errors import InputError, OcsvmWarning
 from ocsvm_cli.features.roles import Choice, assign_roles
 from ocsvm_cli.features.scaling import fit_encoder
 from ocsvm_cli.features.schema import NUMBER, bad_row_error
 from ocsvm_cli.features.sentinels import missing_codes
-from ocsvm_cli.features.table import Table
+from ocsvm_cli.pipeline.scoring import Counts
 from ocsvm_cli.svm.duplicates import merge_duplicates
 from ocsvm_cli.svm.theory import geometry
 from ocsvm_cli.svm.training import TrainingSet
+from ocsvm_cli.table.table import Table
 from ocsvm_cli.threads import serial_blas
 
 _FEWEST_CALIBRATION_ROWS = 3

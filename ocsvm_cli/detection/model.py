@@ -98,7 +98,13 @@ class Model(NamedTuple):
         saved = read_model(path)
         try:
             schema, encoder, machine = saved["schema"], saved["encoder"], saved["machine"]
-            columns = [Column(**c | {"levels": tuple(c["levels"])}) for c in schema["columns"]]
+            columns = [
+                Column(
+                    **{k: v for k, v in c.items() if k not in ("levels", "choices")},
+                    choices=tuple(c.get("levels", c.get("choices"))),
+                )
+                for c in schema["columns"]
+            ]
             encoder["numbers"] = Numbers(**encoder["numbers"])
             encoder["categories"] = tuple(Levels(**levels) for levels in encoder["categories"])
             return cls(

@@ -9,8 +9,8 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.detection.model import Model
-from ocsvm_cli.features.cells import as_text, take
-from ocsvm_cli.features.table import Table
+from ocsvm_cli.table.cells import as_text, take
+from ocsvm_cli.table.table import Table
 from ocsvm_cli.threads import slices
 
 MOST_REASONS = 3

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
-from ocsvm_cli.features.numbers import LARGEST
+from ocsvm_cli.table.numbers import LARGEST
 from ocsvm_cli.threads import slices
 
 # Under `auto`, distances past this many spreads grow only like their logarithm, so that one long

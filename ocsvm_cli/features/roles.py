@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ocsvm_cli.arrays import Floats, Mask
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features import compute as pc
-from ocsvm_cli.features.cells import Cells, as_text, distinct_texts, holds_numbers, take
 from ocsvm_cli.features.identifiers import DURATION_WORDS, names_an_id, not_a_measurement, words_of
-from ocsvm_cli.features.numbers import is_missing, parse_numbers, spelling
 from ocsvm_cli.features.schema import (
     CATEGORY,
     LABEL,
@@ -23,13 +21,16 @@ from ocsvm_cli.features.schema import (
     Column,
     Schema,
     Values,
-    level_key,
+    category_key,
 )
-from ocsvm_cli.features.table import Table, listing, select
-from ocsvm_cli.features.times import CLOCK, is_timestamp, seconds_of
+from ocsvm_cli.table.cells import Cells, as_text, distinct_texts, holds_numbers, take
+from ocsvm_cli.table.names import listing, select
+from ocsvm_cli.table.numbers import is_missing, parse_numbers, spelling
+from ocsvm_cli.table.table import Table
+from ocsvm_cli.table.times import CLOCK, is_timestamp, seconds_of
 from ocsvm_cli.threads import spread
 
-MAX_LEVELS = 10_000
+MAX_CHOICES = 10_000
 MAX_LABELS = 1_000
 _SAMPLE = 1000
 _FIRST_TRY = 3000  # rows that are parsed to see whether a column is numbers
@@ -85,7 +86,7 @@ class _Judge:
         self.sound[list(table.faults)] = False
 
     def label(self, place: int) -> Column:
-        return Column(self.table.names[place], LABEL, levels=self._levels(place, MAX_LABELS))
+        return Column(self.table.names[place], LABEL, choices=self._choices(place, MAX_LABELS))
 
     def role(self, place: int, forced: bool) -> Column:
         name, cells = self.table.names[place], self.table.columns[place]
@@ -95,7 +96,7 @@ class _Judge:
         if pa.types.is_temporal(cells.type) and not forced:
             return Column(name, SKIPPED, "timestamp")
         if pa.types.is_boolean(cells.type):
-            return Column(name, CATEGORY, levels=self._levels(place, MAX_LEVELS))
+            return Column(name, CATEGORY, choices=self._choices(place, MAX_CHOICES))
         if pa.types.is_dictionary(cells.type):  # declared as a category, even if of numbers
             return self._category(place, self._sample(place), words, forced)
         unit, texts = "", []
@@ -124,14 +125,14 @@ class _Judge:
         if not (why or forced) and (self.table.named or not holds_numbers(cells)):
             why = not_a_measurement(present, words, self.table.header[place], place)
         if why == "id" and len(np.unique(present)) <= min(50, len(present) / 10):
-            return Column(name, CATEGORY, levels=self._levels(place, MAX_LEVELS))
+            return Column(name, CATEGORY, choices=self._choices(place, MAX_CHOICES))
         return Column(name, SKIPPED, why) if why else Column(name, NUMBER, unit=unit)
 
     def _category(self, place: int, texts: list[str], words: list[str], forced: bool) -> Column:
         name = self.table.names[place]
         if not forced and (why := self._not_a_category(place, texts, words) if texts else "empty"):
             return Column(name, SKIPPED, why)
-        return Column(name, CATEGORY, levels=self._levels(place, MAX_LEVELS))
+        return Column(name, CATEGORY, choices=self._choices(place, MAX_CHOICES))
 
     def _parse(self, place: int, unit: str, most: int | None = None) -> tuple[Floats, Mask]:
         cells, comma = self.table.columns[place], self.table.decimal_comma(place)
@@ -157,7 +158,7 @@ class _Judge:
         if length >= 6 or _PROSE_WORDS.intersection(words[-1:]):
             return "free text"
         counts = pc.value_counts(as_text(self.table.columns[place]))
-        if len(counts) <= MAX_LEVELS:
+        if len(counts) <= MAX_CHOICES:
             filled = [
                 c["counts"] for c in counts.to_pylist() if not is_missing(c["values"], self.na)
             ]
@@ -167,7 +168,7 @@ class _Judge:
             return "codes of digits and letters"
         return "free text" if length >= 3 else "id"
 
-    def _levels(self, place: int, most: int) -> tuple[str, ...]:
+    def _choices(self, place: int, most: int) -> tuple[str, ...]:
         texts, codes = distinct_texts(self.table.columns[place])
         if len(texts) > most:
             raise InputError(
@@ -177,8 +178,8 @@ class _Judge:
         counts: Counter[str] = Counter()
         shown: dict[str, str] = {}
         for text, count in zip(texts, np.bincount(codes, self.sound).tolist(), strict=True):
-            counts[level_key(text)] += count
-            shown.setdefault(level_key(text), text.strip())
+            counts[category_key(text)] += count
+            shown.setdefault(category_key(text), text.strip())
         return tuple(shown[key] for key in sorted(+counts, key=lambda key: (-counts[key], key)))
 
 

@@ -55,7 +55,7 @@ def fit_encoder(
 
 
 def _fit_levels(place: int, column: Column, values: Floats, auto: bool) -> Levels:
-    counts = np.bincount(values.astype(np.intp), minlength=len(column.levels))
+    counts = np.bincount(values.astype(np.intp), minlength=len(column.choices))
     shares, size = np.append(np.maximum(counts, 0.5), 0.0) / len(values), np.ones(len(counts) + 1)
     own = len(counts) if column.role == LABEL else min(len(counts), OWN_FEATURE_LEVELS)
     adaptive = auto and column.role != LABEL

@@ -10,9 +10,10 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features.cells import distinct_texts
-from ocsvm_cli.features.numbers import is_missing, parse_numbers
-from ocsvm_cli.features.table import Table, find_names, fold, listing, suggestion
+from ocsvm_cli.table.cells import distinct_texts
+from ocsvm_cli.table.names import find_names, fold, listing, suggestion
+from ocsvm_cli.table.numbers import is_missing, parse_numbers
+from ocsvm_cli.table.table import Table
 from ocsvm_cli.threads import spread
 
 NUMBER, CATEGORY, LABEL, SKIPPED = "number", "category", "label", "skipped"
@@ -24,7 +25,7 @@ class Column(NamedTuple):
     role: str
     why: str = ""  # it is skipped
     unit: str = ""  # that may follow a number
-    levels: tuple[str, ...] = ()  # of a category or label as first typed, commonest first
+    choices: tuple[str, ...] = ()  # of a category or label as first typed, commonest first
 
 
 class Values(NamedTuple):
@@ -44,6 +45,10 @@ class Schema(NamedTuple):
     @property
     def used(self) -> list[Column]:
         return [column for column in self.columns if column.role != SKIPPED]
+
+    def hints(self) -> Schema:
+        """What a reader may know of the training file."""
+        return self
 
     def with_na(self, words: Sequence[str]) -> Schema:
         more = (str(word).strip().lower() for word in words)
@@ -87,7 +92,7 @@ class Schema(NamedTuple):
         def read_column(j: int) -> Indices:
             column, place = used[j], places[j]
             if column.role != NUMBER:
-                matrix[j] = self._level_numbers(table, place, column)
+                matrix[j] = self._choice_numbers(table, place, column)
                 return np.zeros(0, dtype=np.intp)
             if known and place in known:
                 matrix[j], bad = known.pop(place)
@@ -108,16 +113,18 @@ class Schema(NamedTuple):
         bad[list(causes)] = True
         return Values(matrix, bad, causes)
 
-    def _level_numbers(self, table: Table, place: int, column: Column) -> Indices:
-        numbers = {level_key(level): number for number, level in enumerate(column.levels)}
+    def _choice_numbers(self, table: Table, place: int, column: Column) -> Indices:
+        numbers = {category_key(level): number for number, level in enumerate(column.choices)}
         # One spelling of missing stands for another, but "NA" may also be a level of its own.
         blank = next((n for key, n in numbers.items() if is_missing(key, self.na)), -1)
         texts, codes = distinct_texts(table.columns[place])
-        found = [numbers.get(level_key(t), blank if is_missing(t, self.na) else -1) for t in texts]
+        found = [
+            numbers.get(category_key(t), blank if is_missing(t, self.na) else -1) for t in texts
+        ]
         return np.array(found, dtype=np.intp)[codes]
 
 
-def level_key(text: str) -> str:
+def category_key(text: str) -> str:
     """A category as it is compared: whatever its case and spacing, 7.0 as 7 and true as 1."""
     key = fold(text)
     key = {"true": "1", "false": "0"}.get(key, key)

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features.cells import from_numpy
-from ocsvm_cli.features.table import MAX_COLUMNS, Source, Table
 from ocsvm_cli.io.streams import CHUNK_BYTES, Stream
+from ocsvm_cli.table.cells import from_numpy
+from ocsvm_cli.table.table import MAX_COLUMNS, Source, Table
 
 # Every table costs time for each column, so wide ones are not cut finer than this.
 _FEWEST_ROWS = 1500

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features import compute as pc
-from ocsvm_cli.features.cells import Cells, text_bytes, to_mask
-from ocsvm_cli.features.numbers import Spelling, spelling
 from ocsvm_cli.features.schema import Schema
-from ocsvm_cli.features.table import find_names
+from ocsvm_cli.table.cells import Cells, text_bytes, to_mask
+from ocsvm_cli.table.names import find_names
+from ocsvm_cli.table.numbers import Spelling, spelling
 
 _SAMPLE = 40
 

@@ -10,15 +10,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from ocsvm_cli.arrays import Indices, Mask
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features import compute as pc
-from ocsvm_cli.features.cells import from_texts, literal, to_mask
-from ocsvm_cli.features.numbers import spelling
 from ocsvm_cli.features.schema import Schema
-from ocsvm_cli.features.table import Source, Table, column_names, fold
 from ocsvm_cli.io.decimals import Decimals
 from ocsvm_cli.io.dialect import HEAD_RECORDS, Dialect, ReadOptions, sniff
 from ocsvm_cli.io.records import (
@@ -31,6 +28,10 @@ from ocsvm_cli.io.records import (
     split_records,
 )
 from ocsvm_cli.io.streams import Stream, as_utf8
+from ocsvm_cli.table.cells import from_texts, literal, to_mask
+from ocsvm_cli.table.names import column_names, fold
+from ocsvm_cli.table.numbers import spelling
+from ocsvm_cli.table.table import Source, Table
 from ocsvm_cli.threads import thread_count
 
 _BOM = "\ufeff"
@@ -110,7 +111,9 @@ class _Parser:
             self._header = []
         self._header_cells = from_texts([*self._header, *(names if self._header else [])])
         self._probe = max((j for j, cell in enumerate(header or []) if cell.strip()), default=0)
-        levels = (level for column in (schema.columns if schema else ()) for level in column.levels)
+        levels = (
+            level for column in (schema.columns if schema else ()) for level in column.choices
+        )
         self._totals = _TOTALS - {level.casefold() for level in levels}
         self._fields = [str(j) for j in range(dialect.width)]
         self._as_text = arrow_csv.ConvertOptions(

@@ -8,11 +8,11 @@ from collections import Counter
 from typing import NamedTuple
 
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features.numbers import is_missing
 from ocsvm_cli.features.schema import Schema
-from ocsvm_cli.features.table import MAX_COLUMNS
 from ocsvm_cli.io.header import HeaderFinder, Row, is_number
 from ocsvm_cli.io.records import MAX_RECORD_BYTES, Record, decode, split_records
+from ocsvm_cli.table.numbers import is_missing
+from ocsvm_cli.table.table import MAX_COLUMNS
 
 _DELIMITERS = "\t;|,"  # a tie goes to the one least likely to occur inside a cell
 _DELIMITER_NAMES = {
@@ -37,6 +37,7 @@ class ReadOptions(NamedTuple):
     encoding: str | None = None
     header: bool | None = None
     skip_lines: int = 0
+    sheet: str | int | None = None
 
     def checked(self) -> ReadOptions:
         mark = self.delimiter and _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter)

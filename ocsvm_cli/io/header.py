@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ocsvm_cli.features.numbers import is_missing, spelling
 from ocsvm_cli.features.schema import NUMBER, Schema
-from ocsvm_cli.features.table import fold
-from ocsvm_cli.features.times import is_timestamp
+from ocsvm_cli.table.names import fold
+from ocsvm_cli.table.numbers import is_missing, spelling
+from ocsvm_cli.table.times import is_timestamp
 
 _ENOUGH_ROWS = 6
 _COLUMNS_LOOKED_AT = 40
@@ -95,7 +95,7 @@ class HeaderFinder:
             if (
                 text
                 and not is_number(text)
-                and (others.count(text) > 2 or (column and text in column.levels))
+                and (others.count(text) > 2 or (column and text in column.choices))
             ):
                 return True
         return False

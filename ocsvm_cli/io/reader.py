@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.schema import Schema
-from ocsvm_cli.features.table import Table, concatenate
 from ocsvm_cli.io.arrays import read_npy, read_parquet
 from ocsvm_cli.io.delimited import read_delimited
 from ocsvm_cli.io.dialect import ReadOptions
 from ocsvm_cli.io.streams import open_stream
+from ocsvm_cli.table.table import Table, concatenate
 
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive, such as XLSX or NPZ",

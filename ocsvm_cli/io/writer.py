@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ocsvm_cli.arrays import Floats, Mask
-from ocsvm_cli.features import compute as pc
-from ocsvm_cli.features.cells import (
+from ocsvm_cli.table.cells import (
     Cells,
     as_text,
     from_numpy,

@@ -10,9 +10,9 @@ from rich.cells import set_cell_size
 from rich.text import Text
 
 from ocsvm_cli.arrays import Floats
-from ocsvm_cli.detection.scoring import Result
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.schema import LABEL, NUMBER, Schema
+from ocsvm_cli.pipeline.scoring import Result
 from ocsvm_cli.text import printable
 
 _GAP = 2

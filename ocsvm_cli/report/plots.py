@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from ocsvm_cli.arrays import Floats
-from ocsvm_cli.detection.scoring import Result, Scoring
-from ocsvm_cli.detection.sweep import Sweep
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.schema import NUMBER
 from ocsvm_cli.io.atomic import replacing
+from ocsvm_cli.pipeline.scoring import Result, Scoring
+from ocsvm_cli.pipeline.sweep import Sweep
 from ocsvm_cli.report.pictures import Picture
 from ocsvm_cli.text import printable
 

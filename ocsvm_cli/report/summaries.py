@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ocsvm_cli.features.table import listing
+from ocsvm_cli.table.names import listing
 from ocsvm_cli.text import printable
 
 Line = tuple[str, str]

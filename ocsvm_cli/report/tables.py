@@ -11,9 +11,9 @@ from rich.cells import cell_len
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from ocsvm_cli.detection.scoring import Result
-from ocsvm_cli.features.cells import as_text
 from ocsvm_cli.features.schema import LABEL, NUMBER, SKIPPED, Schema
+from ocsvm_cli.pipeline.scoring import Result
+from ocsvm_cli.table.cells import as_text
 from ocsvm_cli.text import printable
 
 _GAP = 2

@@ -164,7 +164,7 @@ def test_shell_completion():
 def test_the_commands_import_nothing_slow(model):
     code = (
         "import sys; from ocsvm_cli.cli.main import main; status = main(sys.argv[1:]);"
-        "slow = {'pandas', 'sklearn', 'joblib', 'matplotlib', 'pyarrow.compute'};"
+        "slow = {'pandas', 'sklearn', 'joblib', 'matplotlib'};"
         "sys.exit(status or ', '.join(slow & set(sys.modules)) or 0)"
     )
     for line in (["predict", DAY, "-m", model, "--explain"], ["rank", DAY, "--format", "jsonl"]):

@@ -156,9 +156,9 @@ def test_equal_rows_are_not_outliers():
 
 
 def test_an_offset_changes_nothing():
-    rows = normal(200, 2)
+    rows = normal(200, 2) + 1.7e9 - 1.7e9  # rounded, so that the offset loses no digit
     plain, shifted = (
-        OneClassSVMDetector().fit(r).decision_function(r) for r in (rows, rows + 1.7e9)
+        OneClassSVMDetector(tol=1e-7).fit(r).decision_function(r) for r in (rows, rows + 1.7e9)
     )
     assert ((plain < 0) == (shifted < 0)).all()
     assert np.abs(plain - shifted).max() < 1e-4

@@ -9,11 +9,11 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.detection.model import Model
-from ocsvm_cli.detection.scoring import Counts, Result, Scoring, levels_of
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.schema import Values
-from ocsvm_cli.features.table import Table, concatenate
+from ocsvm_cli.pipeline.scoring import Counts, Result, Scoring, levels_of
 from ocsvm_cli.svm.parameters import is_whole
+from ocsvm_cli.table.table import Table, concatenate
 from ocsvm_cli.threads import by_slices
 
 _SCREEN_FROM_ROWS = 10_000

@@ -15,10 +15,10 @@ from typing import Any, TypeVar
 from ocsvm_cli import __version__
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.schema import Schema
-from ocsvm_cli.features.table import Table
 from ocsvm_cli.io.dialect import ReadOptions
 from ocsvm_cli.io.reader import read_tables
 from ocsvm_cli.io.streams import STDIN
+from ocsvm_cli.table.table import Table
 from ocsvm_cli.threads import limit_threads
 
 try:

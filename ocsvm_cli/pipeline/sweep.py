@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from ocsvm_cli.detection.fitting import Fitter
 from ocsvm_cli.detection.inspection import describe
 from ocsvm_cli.detection.model import Model
-from ocsvm_cli.detection.scoring import Counts
 from ocsvm_cli.detection.settings import Settings
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.schema import Values
-from ocsvm_cli.features.table import Table
+from ocsvm_cli.pipeline.scoring import Counts
+from ocsvm_cli.table.table import Table
 
 COLUMNS = ("nu", "gamma", "support_vectors", "outliers", "rho", "margin", "expected_alarm_rate")
 # Counts of support vectors are more sensitive to the tolerance than scores are.

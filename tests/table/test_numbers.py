@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ocsvm_cli.features.cells import from_texts
-from ocsvm_cli.features.numbers import parse_numbers, spelling
+from ocsvm_cli.table.cells import from_texts
+from ocsvm_cli.table.numbers import parse_numbers, spelling
 
 NAN = np.nan
 

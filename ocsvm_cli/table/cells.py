@@ -12,9 +12,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
-from ocsvm_cli.features import compute as pc
 
 Cells: TypeAlias = Any  # a pyarrow Array or ChunkedArray
 

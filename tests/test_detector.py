@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from ocsvm_cli import Detector, InputError, NotFittedError
-from ocsvm_cli.detection.evaluation import average_precision, roc_auc
+from ocsvm_cli.pipeline.evaluation import average_precision, roc_auc
 from tests.conftest import DAY, WEEK, normal
 
 

@@ -77,12 +77,12 @@ def test_a_cluster_gives_a_local_run_s_output_even_when_a_worker_dies(
     with Client(address) as client:
         while client.nthreads():
             time.sleep(0.05)
-    monkeypatch.setattr("ocsvm_cli.detection.cluster.WORKER_SECONDS", 1)
+    monkeypatch.setattr("ocsvm_cli.pipeline.cluster.WORKER_SECONDS", 1)
     ocsvm(*line, "--scheduler", address).refuses("no workers")
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(ocsvm, model, monkeypatch):
-    monkeypatch.setattr("ocsvm_cli.detection.cluster.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("ocsvm_cli.pipeline.cluster.CONNECT_SECONDS", 0.5)
     address = free_address()
     ocsvm("score", DAY, "-m", model, "--scheduler", address).refuses("cannot reach", address)
     ocsvm("rank", DAY, "--scheduler", address).refuses("needs a model")

@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ocsvm_cli.detection import evaluation, inspection, sweep
+from ocsvm_cli.detection import inspection
 from ocsvm_cli.detection.defaults import RANKING
 from ocsvm_cli.detection.fitting import Fitter
 from ocsvm_cli.detection.model import Model
-from ocsvm_cli.detection.ranking import Ranking
-from ocsvm_cli.detection.scoring import Result, Scoring
 from ocsvm_cli.detection.settings import Settings
 from ocsvm_cli.errors import InputError, NotFittedError
 from ocsvm_cli.features.schema import Schema
-from ocsvm_cli.features.table import Table
-from ocsvm_cli.io.arrays import table_from_array, table_from_frame
 from ocsvm_cli.io.dialect import ReadOptions
+from ocsvm_cli.io.memory import table_from_data
 from ocsvm_cli.io.reader import read_all
+from ocsvm_cli.pipeline import evaluation, sweep
+from ocsvm_cli.pipeline.ranking import Ranking
+from ocsvm_cli.pipeline.scoring import Result, Scoring
+from ocsvm_cli.table.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -148,24 +149,10 @@ def _is_frame(data: Any) -> bool:
     return hasattr(data, "iloc")
 
 
-def _as_array(data: Any) -> Any:
-    try:
-        return data.astype(float).filled(np.nan) if hasattr(data, "filled") else np.asarray(data)
-    except ValueError as error:
-        raise InputError(f"the data is not a table: {error}") from None
-
-
 def _as_table(data: Any, schema: Schema | None = None) -> Table:
     if isinstance(data, str | os.PathLike):
         return read_all([os.fspath(data)], ReadOptions(), schema)
-    if _is_frame(data):
-        table = table_from_frame(data.to_frame() if data.ndim == 1 else data)
-    elif (array := _as_array(data)).dtype.kind in "OUS" and array.ndim in (1, 2):
-        import pandas as pd
-
-        table = table_from_frame(pd.DataFrame(data))
-    else:
-        table = table_from_array(array, "the array")
+    table = table_from_data(data)
     return schema.name_columns(table) if schema else table
 
 

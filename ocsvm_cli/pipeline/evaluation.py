@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Mask
-from ocsvm_cli.detection.scoring import Counts, Scoring, levels_of
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features.cells import distinct_texts
-from ocsvm_cli.features.numbers import is_missing
-from ocsvm_cli.features.schema import level_key
-from ocsvm_cli.features.table import Table, listing, select
+from ocsvm_cli.features.schema import category_key
+from ocsvm_cli.pipeline.scoring import Counts, Scoring, levels_of
+from ocsvm_cli.table.cells import distinct_texts
+from ocsvm_cli.table.names import listing, select
+from ocsvm_cli.table.numbers import is_missing
+from ocsvm_cli.table.table import Table
 
 _NORMAL_WORDS = {
     "0",
@@ -40,7 +41,7 @@ def evaluate(
         place = _truth_column(scoring, table, truth)
         values = scoring.read(table)
         texts, codes = distinct_texts(table.columns[place])
-        numbers = [labels.setdefault(level_key(text), len(labels)) for text in texts]
+        numbers = [labels.setdefault(category_key(text), len(labels)) for text in texts]
         kept = scoring.kept(values)
         every_level.append(np.nan_to_num(levels_of(scoring.model, values), nan=-np.inf)[kept])
         every_label.append(np.array(numbers, dtype=np.intp)[codes][kept])
@@ -49,7 +50,7 @@ def evaluate(
     if not len(levels):
         raise InputError("there are no rows to evaluate")
     present = {key for key, count in zip(labels, np.bincount(label), strict=False) if count}
-    anomalous = _anomalous_labels(present, {level_key(str(word)) for word in normal})
+    anomalous = _anomalous_labels(present, {category_key(str(word)) for word in normal})
     anomaly, flagged = (
         np.isin(label, [labels[key] for key in anomalous]),
         levels < scoring.cut.alarm,

@@ -11,7 +11,8 @@ from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.detection.model import Cut, Model
 from ocsvm_cli.detection.reasons import Explainer
 from ocsvm_cli.features.schema import Values, bad_row_error
-from ocsvm_cli.features.table import Table, fold
+from ocsvm_cli.table.names import fold
+from ocsvm_cli.table.table import Table
 
 PREFIX = "ocsvm_"
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ocsvm_cli.arrays import Floats, Mask
-from ocsvm_cli.features import compute as pc
-from ocsvm_cli.features.cells import (
+from ocsvm_cli.table.cells import (
     Cells,
     as_text,
     distinct_texts,
@@ -24,7 +24,7 @@ from ocsvm_cli.features.cells import (
     to_floats,
     to_mask,
 )
-from ocsvm_cli.features.times import CLOCK, seconds_of
+from ocsvm_cli.table.times import CLOCK, seconds_of
 
 MISSING = frozenset(
     {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan"}

@@ -1,0 +1,1 @@
+"""One run over a stream of tables: score, keep the worst, evaluate, spread over a cluster."""

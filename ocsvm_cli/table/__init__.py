@@ -1,0 +1,1 @@
+"""Rows and cells as they were read: no learning, no files."""
