@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,9 +16,11 @@ from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.identifiers import DURATION_WORDS, names_an_id, not_a_measurement, words_of
 from ocsvm_cli.features.schema import (
     CATEGORY,
+    GROUP,
     LABEL,
     NUMBER,
     SKIPPED,
+    TIME,
     Column,
     Schema,
     Values,
@@ -45,31 +48,53 @@ class Choice(NamedTuple):
     ignore: Sequence[str | int] = ()
     label: str | int | None = None
     na: Sequence[str] = ()
+    by: Sequence[str | int] = ()
+    time: str | int | None = None
+
+
+def _jobs(choice: Choice, names: list[str]) -> dict[int, str]:
+    """The roles that the user gave out, by place."""
+    options = {
+        SKIPPED: ("--ignore", choice.ignore),
+        LABEL: ("--label", [] if choice.label is None else [choice.label]),
+        GROUP: ("--by", choice.by),
+        TIME: ("--time", [] if choice.time is None else [choice.time]),
+    }
+    jobs: dict[int, str] = {}
+    for role, (option, given) in options.items():
+        places = select(given, names, option)
+        if len(places) > 1 and role in (LABEL, TIME):
+            raise InputError(f"{option} takes one column")
+        for place in places:
+            if jobs.setdefault(place, role) != role:
+                other = options[jobs[place]][0]
+                raise InputError(f"column {names[place]!r} is named by both {other} and {option}")
+    return jobs
 
 
 def assign_roles(table: Table, choice: Choice) -> tuple[Schema, Values]:
     """The roles of a training table's columns, and its values read by them."""
     wanted = select(choice.columns, table.names, "--columns")
-    ignored = select(choice.ignore, table.names, "--ignore")
-    labels = select([] if choice.label is None else [choice.label], table.names, "--label")
-    if len(labels) > 1:
-        raise InputError("--label takes one column")
+    jobs = _jobs(choice, table.names)
     schema = Schema((), table.named, ()).with_na(choice.na)
     judge = _Judge(table, schema.na)
 
     def role(place: int) -> Column:
-        if place in ignored or (wanted and place not in wanted + labels):
-            return Column(
-                table.names[place], SKIPPED, "ignored" if place in ignored else "not chosen"
-            )
-        return judge.label(place) if place in labels else judge.role(place, bool(wanted))
+        name, job = table.names[place], jobs.get(place)
+        if job == LABEL:
+            return judge.label(place)
+        if job:
+            return Column(name, job, "ignored" if job == SKIPPED else "")
+        if wanted and place not in wanted:
+            return Column(name, SKIPPED, "not chosen")
+        return judge.role(place, bool(wanted))
 
     columns = spread(role, range(len(table.names)), table.height > 5000)
-    if all(column.role == SKIPPED for column in columns):
+    if not schema._replace(columns=tuple(columns)).used:
         # A lone column that counts upwards is all there is to measure.
         columns = [Column(c.name, NUMBER) if c.why == "row counter" else c for c in columns]
-    if all(column.role == SKIPPED for column in columns):
-        reasons = listing([f"{column.name} ({column.why})" for column in columns])
+    if not schema._replace(columns=tuple(columns)).used:
+        reasons = listing([f"{column.name} ({column.why or column.role})" for column in columns])
         hint = "-d sets the delimiter" if len(columns) == 1 else "-c uses a column regardless"
         raise InputError(f"{table.sources[0].name} has no column to model: {reasons}; {hint}")
     numbers = (j for j, column in enumerate(columns) if column.role == NUMBER)
@@ -116,6 +141,8 @@ class _Judge:
         present = values[~np.isnan(values)]
         if bad.any() and not len(present):
             return self._category(place, texts or self._sample(place), words, forced)
+        if bad.any() and not holds_numbers(cells) and self._bands_or_codes(place, present, bad):
+            return self._category(place, texts or self._sample(place), words, forced)
         if not texts and bad.sum() > len(present) / 10 and not holds_numbers(cells):
             texts = self._sample(place)  # text that begins only after the first rows
             if texts and not _mostly_numbers(texts, unit):
@@ -124,9 +151,19 @@ class _Judge:
         why = "empty" if not len(present) else ""
         if not (why or forced) and (self.table.named or not holds_numbers(cells)):
             why = not_a_measurement(present, words, self.table.header[place], place)
-        if why == "id" and len(np.unique(present)) <= min(50, len(present) / 10):
+        if why == "id" and _recur(present):
             return Column(name, CATEGORY, choices=self._choices(place, MAX_CHOICES))
         return Column(name, SKIPPED, why) if why else Column(name, NUMBER, unit=unit)
+
+    def _bands_or_codes(self, place: int, numbers: Floats, bad: Mask) -> bool:
+        """Whether whole numbers and the words among them, such as 10+ or 136A, are all names."""
+        words = take(self.table.columns[place], np.flatnonzero(bad)).to_pylist()
+        distinct = len(np.unique(numbers))
+        if (numbers % 1).any() or len(set(words)) > len(words) / 2 or distinct > len(numbers) / 2:
+            return False
+        if distinct <= 20:
+            return not any(word.startswith("#") for word in words)
+        return all(re.fullmatch(r"[A-Za-z]?\d+[A-Za-z]?", word.strip()) for word in words)
 
     def _category(self, place: int, texts: list[str], words: list[str], forced: bool) -> Column:
         name = self.table.names[place]
@@ -155,7 +192,7 @@ class _Judge:
         if sum(is_timestamp(text) for text in texts) >= 0.8 * len(texts):
             return "timestamp"
         length = sum(len(text.split()) for text in texts) / len(texts)
-        if length >= 6 or _PROSE_WORDS.intersection(words[-1:]):
+        if (length >= 6 or _PROSE_WORDS.intersection(words[-1:])) and len(set(texts)) > 20:
             return "free text"
         counts = pc.value_counts(as_text(self.table.columns[place]))
         if len(counts) <= MAX_CHOICES:
@@ -181,6 +218,13 @@ class _Judge:
             counts[category_key(text)] += count
             shown.setdefault(category_key(text), text.strip())
         return tuple(shown[key] for key in sorted(+counts, key=lambda key: (-counts[key], key)))
+
+
+def _recur(ids: Floats) -> bool:
+    """Whether the ids are few, or the later rows mostly have ids that the earlier rows had."""
+    few = len(np.unique(ids)) <= min(50, len(ids) / 10)
+    earlier, later = np.array_split(ids, 2)
+    return few or (np.isin(later, earlier).sum() > len(later) / 2 and len(set(ids)) <= MAX_CHOICES)
 
 
 def _unit(texts: list[str]) -> str:

@@ -17,6 +17,7 @@ from ocsvm_cli.table.table import Table
 from ocsvm_cli.threads import spread
 
 NUMBER, CATEGORY, LABEL, SKIPPED = "number", "category", "label", "skipped"
+GROUP, TIME = "group", "time"  # they give a row its context, and are not themselves measured
 BAD_ROW_RULES = ("fail", "skip", "flag")
 
 
@@ -44,6 +45,12 @@ class Schema(NamedTuple):
 
     @property
     def used(self) -> list[Column]:
+        """The columns of `Values.matrix`."""
+        return [column for column in self.columns if column.role in (NUMBER, CATEGORY, LABEL)]
+
+    @property
+    def required(self) -> list[Column]:
+        """The columns that a later file must have: those used, the groups and the time."""
         return [column for column in self.columns if column.role != SKIPPED]
 
     def hints(self) -> Schema:
@@ -56,31 +63,46 @@ class Schema(NamedTuple):
 
     def name_columns(self, table: Table) -> Table:
         """A table without a header takes the training file's, or that of the columns used."""
-        for columns in (self.columns, self.used):
+        for columns in (self.columns, self.required):
             if not table.named and self.named and len(columns) == len(table.names):
                 names = [column.name for column in columns]
                 return table._replace(header=names, names=names, named=True)
         return table
 
     def places(self, table: Table) -> list[int]:
-        """Where the used columns are in `table`."""
-        source, wanted = table.sources[0].name, [column.name for column in self.used]
+        """Where the used columns are in `table`, which must have all that are required."""
+        found = self._find(table)
+        if lacking := [column.name for column in self.required if column.name not in found]:
+            taken = {found.get(column.name) for column in self.required}
+            spare = [name for at, name in enumerate(table.names) if at not in taken]
+            hint = suggestion(lacking[0], spare, "its other columns") if spare else ""
+            raise InputError(
+                f"{table.sources[0].name} lacks the model's column{'s' * (len(lacking) > 1)} "
+                f"{listing([repr(name) for name in lacking])}" + hint
+            )
+        return [found[column.name] for column in self.used]
+
+    def place_of(self, table: Table, column: Column) -> int | None:
+        """Where any column of the training file is in `table`; None if it is not there."""
+        return self._find(table).get(column.name)
+
+    def _find(self, table: Table) -> dict[str, int]:
+        """The places in `table` of the training file's columns, by their names."""
+        required = [column.name for column in self.required]
+        every = [column.name for column in self.columns]
         if table.named and self.named:
-            found = find_names(wanted, table.names)
-            if lacking := [name for name, at in zip(wanted, found, strict=True) if at is None]:
-                spare = [name for at, name in enumerate(table.names) if at not in found]
-                hint = suggestion(lacking[0], spare, "its other columns") if spare else ""
-                raise InputError(
-                    f"{source} lacks the model's column{'s' * (len(lacking) > 1)} "
-                    f"{listing([repr(name) for name in lacking])}" + hint
-                )
-            return [at for at in found if at is not None]
-        if len(table.names) == len(self.columns):
-            return [at for at, column in enumerate(self.columns) if column.role != SKIPPED]
-        if len(table.names) == len(wanted):
-            return list(range(len(wanted)))
+            # A required column has the first claim on a name that differs only in letter case.
+            pairs = (
+                pair
+                for names in (every, required)
+                for pair in zip(names, find_names(names, table.names), strict=True)
+            )
+            return {name: place for name, place in pairs if place is not None}
+        for names in (every, required):
+            if len(names) == len(table.names):
+                return {name: place for place, name in enumerate(names)}
         raise InputError(
-            f"{source} has {len(table.names)} columns, but the model was fitted on "
+            f"{table.sources[0].name} has {len(table.names)} columns, but the model was fitted on "
             f"{len(self.columns)}, and without names on both they are matched by position"
         )
 

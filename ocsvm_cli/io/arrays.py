@@ -103,6 +103,23 @@ def table_from_frame(frame: Any) -> Table:
     return _table([str(name) for name in frame.columns] if named else None, columns, "the table", 0)
 
 
+def table_from_stream(frame: Any) -> Table:
+    """A frame or a single column with Arrow's stream interface, such as polars has."""
+    rows = pa.chunked_array(frame)
+    if not pa.types.is_struct(rows.type):
+        return _table(None, [_plain(rows)], "the table", 0)
+    _check_width(rows.type.num_fields, "the table")
+    columns = [_plain(cells) for cells in rows.flatten()]
+    return _table([field.name for field in rows.type], columns, "the table", 0)
+
+
+def _plain(cells: Any) -> Any:
+    """Cells in a type that Arrow's functions take; most have no code for string views."""
+    if pa.types.is_dictionary(cells.type) and pa.types.is_string_view(cells.type.value_type):
+        return cells.cast(pa.dictionary(pa.int32(), pa.string()))
+    return cells.cast(pa.string()) if pa.types.is_string_view(cells.type) else cells
+
+
 def _table(header: list[str] | None, columns: list[Any], name: str, start: int) -> Table:
     return Table.of(
         header, columns, Source(name), np.arange(start + 1, start + len(columns[0]) + 1)

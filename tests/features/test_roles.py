@@ -96,3 +96,11 @@ def test_a_logger_s_code_for_missing_is_no_measurement():
 def test_too_many_levels_are_refused(tmp_path):
     with pytest.raises(InputError, match="limit is 10,000"):
         role_of("k", [f"k{i}" for i in range(10_001)], tmp_path, columns="k")
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [["<5", "6", "7", "8", "9", "10+"], [*map(str, range(120, 160)), "136A"], [*"0123", "other"]],
+)
+def test_bands_and_codes_are_a_category(choices, tmp_path):
+    assert role_of("v", choices * 20, tmp_path) == "category"
