@@ -48,7 +48,7 @@ class Kernel(NamedTuple):
             # Whole-array passes are faster than passes over all but two columns.
             lifted[:, :-2], lifted[:, -2:] = rows, 0.0
             with np.errstate(over="ignore"):
-                lifted -= np.append(centre, (0.0, 0.0))
+                lifted -= np.concatenate([centre, (0.0, 0.0)])
                 lifted *= math.sqrt(2.0 * self.gamma / NATS)
                 squares = np.einsum("ij,ij->i", lifted, lifted)
             if squares.max(initial=0.0) > _LARGEST**2:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
+from ocsvm_cli.svm.bounds import LowerBounds
 from ocsvm_cli.svm.kernels import (
     LOWEST_EXPONENT,
     NATS,
@@ -25,6 +26,10 @@ from ocsvm_cli.threads import by_slices, serial_blas, spread
 
 # A Gaussian sum below this has run into the floor on exponents.
 _UNDERFLOW = 1e-240
+# The relative error that `quick_levels` allows in f, which is the absolute error in a level.
+QUICK_ERROR = 1e-5
+# Fewer rows than this are summed exactly sooner than a shortcut is set up.
+_FEWEST_FOR_SHORTCUTS = 256
 
 
 class Own(NamedTuple):
@@ -56,7 +61,7 @@ class Machine:
         sums = self.sums(rows)
         removed = np.zeros(len(rows))
         if own is not None:
-            removed = np.where(own.vector >= 0, self.alpha[own.vector] * own.share, 0.0)
+            removed = self._own_weights(own)
             if not self.kernel.gaussian:
                 mine = removed > 0
                 removed[mine] *= self.kernel.diagonal(self._lift(rows[mine]))
@@ -74,6 +79,29 @@ class Machine:
                 lambda peak, terms: peak + np.log(terms.sum(axis=1)),
             )
         return levels
+
+    def quick_levels(self, rows: Floats, own: Own | None = None) -> Floats:
+        """`levels`, but a Gaussian f may be off by the share `QUICK_ERROR`."""
+        return self.levels(rows, own)
+
+    def levels_below(self, rows: Floats, own: Own | None, bar: float) -> Floats:
+        """`levels`, but +inf for most rows whose level is at or above `bar`, and for no others."""
+        if not self.kernel.gaussian or len(rows) < _FEWEST_FOR_SHORTCUTS:
+            return self.levels(rows, own)
+
+        def below(part: slice) -> Floats:
+            some, mine = rows[part], None if own is None else own.take(part)
+            bars = np.full(len(some), float(bar))
+            if mine is not None:  # the bounds include a row's own term, so raise its bar by that
+                removed = self._own_weights(mine)
+                bars[removed > 0] = np.logaddexp(bar, np.log(removed[removed > 0]))
+            left = self._bounds.unproven(self._lift(some), bars)
+            levels = np.full(len(some), np.inf)
+            levels[left] = self.levels(some[left], None if mine is None else mine.take(left))
+            return levels
+
+        with serial_blas:
+            return by_slices(below, *rows.shape)
 
     def local_means(self, rows: Floats, values: Floats, own: Own | None = None) -> Floats:
         """For each row, the mean of `values` over the support vectors by their shares of f.
@@ -108,6 +136,13 @@ class Machine:
     @cached_property
     def _partners(self) -> Floats:
         return as_partners(self._lifted)
+
+    @cached_property
+    def _bounds(self) -> LowerBounds:
+        return LowerBounds(self._lifted, self.alpha)
+
+    def _own_weights(self, own: Own) -> Floats:
+        return np.where(own.vector >= 0, self.alpha[own.vector] * own.share, 0.0)
 
     def _lift(self, rows: Floats) -> Floats:
         return self.kernel.lift(rows, self._centre)

@@ -100,7 +100,7 @@ def _newton(matrix: Floats, alpha: Floats, upper: Floats, f: Floats) -> None:
     system.flat[:: count + 2] += 0.3 * f[free].std() / alpha[free].mean()
     system[count, count] = 0.0
     start, top = alpha[free], upper[free]
-    slope = np.append(f[free] - f[free].mean(), 0.0)
+    slope = np.concatenate([f[free] - f[free].mean(), [0.0]])
     move = np.zeros(count + 1)
     loose = np.arange(count + 1)
     for _ in range(_NEWTON_SOLVES):
@@ -119,6 +119,6 @@ def _newton(matrix: Floats, alpha: Floats, upper: Floats, f: Floats) -> None:
                 alpha[free] = target
                 f += change
             return
-        loose = loose[np.append(~pinned, True)]
+        loose = loose[np.concatenate([~pinned, [True]])]
         if len(loose) < 2:
             return

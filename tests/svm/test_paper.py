@@ -44,7 +44,7 @@ def test_moving_an_outlier_along_w_leaves_the_hyperplane():
     def plane(rows):
         model = OneClassSVMDetector("linear", nu=0.2, tol=1e-9).fit(rows)
         w = model.dual_coef_ @ model.support_vectors_
-        return np.append(w, model.offset_) / np.linalg.norm(w), model.decision_function(rows)
+        return np.r_[w, model.offset_] / np.linalg.norm(w), model.decision_function(rows)
 
     rows = normal(103, 2) + 5
     before, scores = plane(rows)
