@@ -19,7 +19,7 @@ from ocsvm_cli.features.schema import Column, Schema
 from ocsvm_cli.io.model_file import read_model, write_model
 from ocsvm_cli.svm.kernels import Kernel
 from ocsvm_cli.svm.machine import Machine, Own
-from ocsvm_cli.svm.parameters import is_number
+from ocsvm_cli.svm.parameters import is_finite_real
 from ocsvm_cli.threads import by_slices
 
 _TINY = float(np.finfo(float).tiny)
@@ -68,7 +68,7 @@ class Model(NamedTuple):
         zero = self._level(self.machine.rho) if rate is None else self.calibration.cut(rate)
         if threshold is None:
             return Cut(zero, zero)
-        if not is_number(threshold):
+        if not is_finite_real(threshold):
             raise InputError(f"the threshold must be a finite number, not {threshold!r}")
         return Cut(zero, self._level(self.kernel_sum(zero) + threshold) if threshold else zero)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.scaling import SCALES
 from ocsvm_cli.features.schema import BAD_ROW_RULES
-from ocsvm_cli.svm.parameters import Parameters, is_number, is_positive, is_whole
+from ocsvm_cli.svm.parameters import Parameters, is_finite_real, is_integer, is_positive
 
 DEFAULT_ALARM_RATE = 0.01
 
@@ -65,10 +65,10 @@ class Settings(NamedTuple):
             if (value := getattr(self, name)) not in choices:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
         rows = self.max_train_rows
-        if rows is not None and not (is_whole(rows) and (rows == 0 or rows >= 10)):
+        if rows is not None and not (is_integer(rows) and (rows == 0 or rows >= 10)):
             raise InputError(f"max_train_rows must be at least 10, or 0 for all, not {rows!r}")
 
 
 def check_alarm_rate(rate: float | None) -> None:
-    if rate is not None and not (is_number(rate) and 0 < rate < 1):
+    if rate is not None and not (is_finite_real(rate) and 0 < rate < 1):
         raise InputError(f"the alarm rate must be between 0 and 1 (0.01 is 1%), not {rate!r}")

@@ -12,7 +12,7 @@ from ocsvm_cli.detection.model import Model
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.schema import Values
 from ocsvm_cli.pipeline.scoring import Counts, Result, Scoring, levels_of
-from ocsvm_cli.svm.parameters import is_whole
+from ocsvm_cli.svm.parameters import is_integer
 from ocsvm_cli.table.table import Table, concatenate
 from ocsvm_cli.threads import by_slices
 
@@ -36,7 +36,7 @@ class Ranking(NamedTuple):
     keep_levels: bool = False
 
     def check(self) -> Ranking:
-        if not (is_whole(self.count) and self.count >= 0):
+        if not (is_integer(self.count) and self.count >= 0):
             raise InputError(f"n must be a whole number, or 0 for all rows, not {self.count!r}")
         return self
 

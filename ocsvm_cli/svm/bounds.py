@@ -80,4 +80,5 @@ def _reaches_one(rows: Floats, partners: Floats) -> Mask:
         terms = rows[part] @ partners
         sums[part] = power(terms.clip(lowest, -lowest, out=terms), out=terms) @ ones
     # The margin covers rounding in `power` and in the sum.
-    return sums > 1 + 2 * (count + 8) * _ROUNDOFF
+    reached: Mask = sums > 1 + 2 * (count + 8) * _ROUNDOFF
+    return reached

@@ -25,28 +25,28 @@ class Parameters(NamedTuple):
         named = isinstance(self.gamma, str) and self.gamma in ("auto", "scale")
         rules = {
             "kernel": (self.kernel in KERNELS, f"one of {', '.join(KERNELS)}"),
-            "nu": (is_number(self.nu) and 0 < self.nu <= 1, "above 0 and at most 1"),
+            "nu": (is_finite_real(self.nu) and 0 < self.nu <= 1, "above 0 and at most 1"),
             "gamma": (
                 named or (is_positive(self.gamma) and float(self.gamma) < 1e100),
                 "'auto', 'scale' or a positive number under 1e100",
             ),
-            "degree": (is_whole(self.degree) and self.degree >= 0, "a whole number, 0 or more"),
-            "coef0": (is_number(self.coef0), "a finite number"),
+            "degree": (is_integer(self.degree) and self.degree >= 0, "a whole number, 0 or more"),
+            "coef0": (is_finite_real(self.coef0), "a finite number"),
             "tol": (is_positive(self.tol), "a positive number"),
-            "max_iter": (is_whole(self.max_iter), "a whole number"),
+            "max_iter": (is_integer(self.max_iter), "a whole number"),
         }
         for name, (holds, wanted) in rules.items():
             if not holds:
                 raise InputError(f"{name} must be {wanted}, not {getattr(self, name)!r}")
 
 
-def is_number(value: object) -> bool:
+def is_finite_real(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def is_positive(value: object) -> bool:
-    return isinstance(value, Real) and is_number(value) and float(value) > 0
+    return isinstance(value, Real) and is_finite_real(value) and float(value) > 0
 
 
-def is_whole(value: object) -> bool:
+def is_integer(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
