@@ -1,172 +1,300 @@
-"""The library's front door: everything that the commands do, on frames, arrays and files."""
+"""The one front door: everything that the commands do, on frames, arrays and files."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from ocsvm_cli.detection import inspection
-from ocsvm_cli.detection.defaults import RANKING
-from ocsvm_cli.detection.fitting import Fitter
+from ocsvm_cli.arrays import Floats
+from ocsvm_cli.conventions import Estimator
+from ocsvm_cli.detection.defaults import NOVELTY, RANKING
+from ocsvm_cli.detection.fitting import fit_model
+from ocsvm_cli.detection.inspection import DEFAULT_DELTA, Description, describe, describe_with_bound
 from ocsvm_cli.detection.model import Model
+from ocsvm_cli.detection.sample import read_sample
+from ocsvm_cli.detection.saved import load_model, save_model
 from ocsvm_cli.detection.settings import Settings
 from ocsvm_cli.errors import InputError, NotFittedError
-from ocsvm_cli.features.schema import Schema
+from ocsvm_cli.features.batch import Counts
 from ocsvm_cli.io.dialect import ReadOptions
-from ocsvm_cli.io.memory import table_from_data
-from ocsvm_cli.io.reader import read_all
-from ocsvm_cli.pipeline import evaluation, sweep
-from ocsvm_cli.pipeline.ranking import Ranking
-from ocsvm_cli.pipeline.scoring import Result, Scoring
+from ocsvm_cli.pipeline.evaluation import Evaluation, Measures
+from ocsvm_cli.pipeline.ranking import DEFAULT_TOP, Depth, Ranking, Worst, shortlists
+from ocsvm_cli.pipeline.result import Result, join_results
+from ocsvm_cli.pipeline.run import Request, Run
+from ocsvm_cli.pipeline.source import Piece, Source
+from ocsvm_cli.pipeline.sweep import DEFAULT_NUS, Grid, Sweep, sweep
 from ocsvm_cli.table.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Columns: TypeAlias = str | int | Sequence[str | int] | None
 
-class Detector:
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Detector(Estimator):
     """An anomaly detector for tables.
 
-    The settings are the options of `ocsvm fit`, as keywords: nu, alarm_rate, kernel, gamma, width,
-    degree, coef0, tol, max_iter, scale, max_train_rows, columns, ignore, label, na, on_bad_row.
-    `data` is a DataFrame, an array, or the path of a file that the commands can read.
+    Wherever a method takes `data`, that is a frame (pandas, polars or Arrow), an array, or the
+    path of a file that the commands can read. A column is given by name or by position from 1.
+
+    Parameters
+    ----------
+    alarm_rate : The share of new normal rows to flag. Default: 0.01, unless `nu` is given.
+    nu : Alone, the paper's method: at most this share of the training rows is outside.
+    kernel : "rbf", "linear", "poly" or "sigmoid".
+    gamma : A number, "auto" (1 / features) or "scale" (1 / total variance).
+    width : The paper's kernel width, 1 / gamma.
+    degree, coef0 : The power of the poly kernel, and the constant in poly and sigmoid.
+    tol : The solver's tolerance, as in LIBSVM. Default: 0.001.
+    max_iter : Stop after this many steps, with a warning; 0 is no cap.
+    scale : "auto", "standard", "robust", "minmax" or "none".
+    max_train_rows : Train on a seeded sample of this many rows; 0 is all.
+    columns : Use only these.
+    ignore : Carry these along without modelling them.
+    label : A class label, appended as unscaled 0/1 indicators.
+    by : Each value of these columns has its own normal.
+    time : The column of times. Each row is then judged against its past.
+    only_high, only_low : In these columns, only moves in that direction count against a row.
+    na : More words or numbers that mean missing.
+    on_bad_row : "fail", "skip" the row, or "flag" it as an anomaly.
+    delimiter, decimal, header : How files are written. None works it out from each file.
+    encoding : Of text files. Default: UTF-8.
+    skip_lines : Lines to pass over at the top of each file.
+    sheet : Of a workbook, by name or position.
     """
 
-    def __init__(self, **settings: Any) -> None:
-        if unknown := sorted(set(settings) - set(Settings._fields)):
-            known = ", ".join(Settings._fields)
-            raise InputError(f"unknown setting {unknown[0]!r}; the settings are {known}")
-        lists: dict[str, Any] = {
-            name: _listed(settings.get(name)) for name in ("columns", "ignore", "na")
-        }
-        self.settings = Settings(**settings | lists)
-        self.settings.check()
-        self._model: Model | None = None
+    alarm_rate: float | None = None
+    nu: float | None = None
+    kernel: str = "rbf"
+    gamma: float | str | None = None
+    width: float | None = None
+    degree: int = 3
+    coef0: float = 0.0
+    tol: float | None = None
+    max_iter: int = 0
+    scale: str = "auto"
+    max_train_rows: int | None = None
+    columns: Columns = None
+    ignore: Columns = None
+    label: str | int | None = None
+    by: Columns = None
+    time: str | int | None = None
+    only_high: Columns = None
+    only_low: Columns = None
+    na: str | Sequence[str] | None = None
+    on_bad_row: str = "fail"
+    delimiter: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    encoding: str | None = None
+    skip_lines: int = 0
+    sheet: str | int | None = None
 
-    def fit(self, data: Any) -> Detector:
-        """Learn what is normal from mostly clean rows."""
-        self._model = Fitter(_as_table(data), self.settings).fit()
+    def __post_init__(self) -> None:
+        self._model: Model | None = None
+        self.counts = Counts()  # of the rows that `fit` or `evaluate` last read
+        self.settings.check()
+        self._reading()
+
+    def fit(self, data: Any, y: object = None) -> Detector:
+        """Learn what is normal from mostly clean rows. `y` is ignored."""
+        sample = read_sample(self._source(data).tables, self.settings)
+        self._model, self.counts = fit_model(sample, self.settings, NOVELTY), sample.counts
         return self
 
-    def score(self, data: Any, **options: Any) -> pd.DataFrame:
-        """The input with `score`, `log_ratio` and `p_value` added.
-
-        The options are explain, only_anomalies, and alarm_rate or threshold.
-        """
-        return self._scored(data, self._scoring(**options))
-
-    def predict(self, data: Any, **options: Any) -> pd.DataFrame:
-        """As `score`, with `prediction` too: 1 for a normal row, -1 for an anomaly."""
-        return self._scored(data, self._scoring(predict=True, **options))
-
-    def rank(self, data: Any, n: int = 20) -> pd.DataFrame:
-        """The `n` most atypical rows (0 for all), worst first, with reasons.
-
-        A detector that is not fitted judges the rows by each other, and stays unfitted.
-        """
-        table, model, values = (
-            _as_table(data, self._model and self._model.schema),
-            self._model,
-            None,
-        )
-        if model is None:
-            fitter = Fitter(table, self.settings, RANKING)
-            model, values = fitter.fit(), fitter.values
-        ranking = Ranking(
-            Scoring(model, model.cut(), on_bad_row=self.settings.on_bad_row), n
-        ).check()
-        return _as_frame(data, ranking.result(ranking.shortlist(table, values)), leading=True)
-
-    def evaluate(
-        self, data: Any, truth: str | int, normal: Any = None, **cut: Any
-    ) -> dict[str, Any]:
-        """ROC AUC, average precision, precision and recall against the column `truth`."""
-        scoring = self._scoring(**cut)
-        table = _as_table(data, scoring.model.schema)
-        return evaluation.evaluate(scoring, [table], truth, _listed(normal))[0]
-
-    def inspect(
-        self, margin: float | None = None, delta: float = inspection.DEFAULT_DELTA
-    ) -> dict[str, Any]:
-        """What `ocsvm inspect --json` prints."""
-        model = self._fitted()
-        bound = {} if margin is None else inspection.guarantee(model, margin, delta)
-        return inspection.describe(model) | bound
-
-    def sweep(
-        self, data: Any, nu: Any = sweep.DEFAULT_NUS, width: Any = None, gamma: Any = None
-    ) -> pd.DataFrame:
-        """One row for each setting of the paper's method."""
-        import pandas as pd
-
-        grid = _listed(nu), _listed(width), _listed(gamma)
-        return pd.DataFrame(sweep.sweep(_as_table(data), self.settings, *grid).columns())
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, replacing any old file all at once."""
-        self._fitted().save(path)
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str], on_bad_row: str = "fail") -> Detector:
-        """Open a saved model, with the settings it was fitted with. No code in the file is run."""
-        model = Model.load(path)
-        detector = cls(**model.facts["settings"] | {"on_bad_row": on_bad_row})
-        detector._model = model
-        return detector
-
-    def _fitted(self) -> Model:
-        if self._model is None:
-            raise NotFittedError("this Detector is not fitted yet; call fit or Detector.load first")
-        return self._model
-
-    def _scoring(
+    def score(
         self,
-        predict: bool = False,
+        data: Any,
+        y: object = None,
         *,
         alarm_rate: float | None = None,
         threshold: float | None = None,
         explain: bool = False,
         only_anomalies: bool = False,
-    ) -> Scoring:
-        model = self._fitted()
-        cut = model.cut(alarm_rate, threshold)
-        return Scoring(model, cut, predict, explain, only_anomalies, self.settings.on_bad_row)
+    ) -> pd.DataFrame:
+        """The input with `score`, `log_ratio` and `p_value` added, and `reasons` if `explain`.
 
-    def _scored(self, data: Any, scoring: Scoring) -> pd.DataFrame:
-        return _as_frame(data, scoring.score(_as_table(data, scoring.model.schema)), leading=False)
+        `alarm_rate` moves the cut, or `threshold` flags the rows whose score is under it.
+        """
+        request = Request(alarm_rate, threshold, explain=explain, only_anomalies=only_anomalies)
+        return self._result(data, request).as_frame(data)
+
+    def predict(
+        self,
+        data: Any,
+        *,
+        alarm_rate: float | None = None,
+        threshold: float | None = None,
+        explain: bool = False,
+        only_anomalies: bool = False,
+    ) -> pd.DataFrame:
+        """As `score`, with `prediction` too: 1 for a normal row, -1 for an anomaly."""
+        request = Request(
+            alarm_rate, threshold, True, explain=explain, only_anomalies=only_anomalies
+        )
+        return self._result(data, request).as_frame(data)
+
+    def decision_function(self, data: Any) -> Floats:
+        """Each row's `score`, which is negative for an anomaly and NaN for a bad row."""
+        result = self._result(data, Request())
+        scores = np.full(result.counts.read, np.nan)
+        scores[result.rows] = result.added["score"]
+        return scores
+
+    def rank(
+        self,
+        data: Any,
+        n: int = DEFAULT_TOP,
+        *,
+        alarm_rate: float | None = None,
+        threshold: float | None = None,
+        only_anomalies: bool = False,
+    ) -> pd.DataFrame:
+        """The `n` most atypical rows (0 for all), worst first, with reasons.
+
+        A detector that is not fitted judges the rows by each other, and stays unfitted.
+        """
+        request = Request(alarm_rate, threshold, only_anomalies=only_anomalies)
+        return self.ranking(data, request, Depth(n)).result.as_frame(data, leading=True)
+
+    def evaluate(
+        self,
+        data: Any,
+        truth: str | int,
+        normal: Any = None,
+        *,
+        alarm_rate: float | None = None,
+        threshold: float | None = None,
+    ) -> Measures:
+        """ROC AUC, average precision, precision and recall against the column `truth`."""
+        run = self._run(self.model, Request(alarm_rate, threshold))
+        evaluation = Evaluation(run, truth, _listed(normal))
+        for batch in run.batches(self._source(data).tables(run.model.schema)):
+            evaluation.feed(batch)
+        self.counts = evaluation.counts
+        return evaluation.finish()
+
+    def inspect(self, margin: float | None = None, delta: float = DEFAULT_DELTA) -> Description:
+        """What `ocsvm inspect --json` prints."""
+        model = self.model
+        return describe(model) if margin is None else describe_with_bound(model, margin, delta)
+
+    def sweep(
+        self, data: Any, nu: Any = DEFAULT_NUS, width: Any = None, gamma: Any = None
+    ) -> pd.DataFrame:
+        """One row for each setting of the paper's method."""
+        import pandas as pd
+
+        grid = Grid(_listed(nu), _listed(width), _listed(gamma))
+        return pd.DataFrame(self.sweeping(data, grid).columns())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, replacing any old file all at once."""
+        save_model(self.model, path)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        on_bad_row: str = "fail",
+        *,
+        na: str | Sequence[str] | None = None,
+        **reading: Any,
+    ) -> Detector:
+        """Open a saved model, with the settings it was fitted with. No code in the file is run.
+
+        The keywords are those of the constructor that say how files are read.
+        """
+        model = load_model(path)
+        settings = model.settings._replace(
+            on_bad_row=on_bad_row, na=model.settings.na + _listed(na)
+        )
+        detector = cls(**settings._asdict(), **reading)
+        detector._model = model
+        return detector
+
+    # The commands call the next three, which give the same results without pandas.
+
+    def stream(
+        self, data: Any, request: Request, finish: Callable[[Result], Piece]
+    ) -> Generator[Piece, None, None]:
+        """`finish` of each result, as its rows arrive. On a cluster, the workers call it."""
+        run = self._run(self.model, request)
+        return self._source(data).map(partial(_finished, run, finish), run.model.schema)
+
+    def ranking(self, data: Any, request: Request, depth: Depth) -> Ranking:
+        source = self._source(data)
+        if self.fitted:
+            run = self._run(self.model, request)
+            worst = Worst(run, depth)
+            with closing(source.map(partial(shortlists, run, depth), run.model.schema)) as parts:
+                for shortlist in parts:
+                    worst.merge(shortlist)
+            return worst.finish()
+        if source.scheduler is not None:
+            raise InputError("--scheduler needs a model: fit one first, and name it with -m")
+        settings = self.settings._replace(alarm_rate=request.alarm_rate or self.alarm_rate)
+        settings.check()
+        sample = read_sample(source.tables, settings)
+        worst = Worst(self._run(fit_model(sample, settings, RANKING), request), depth)
+        worst.feed(sample.batch)
+        return worst.finish()
+
+    def sweeping(self, data: Any, grid: Grid) -> Sweep:
+        return sweep(self._source(data), self.settings, grid)
+
+    @property
+    def settings(self) -> Settings:
+        """The keywords that shape a model."""
+        given: dict[str, Any] = {
+            name: _listed(getattr(self, name)) if default == () else getattr(self, name)
+            for name, default in Settings._field_defaults.items()
+        }
+        return Settings(**given)
+
+    @property
+    def fitted(self) -> bool:
+        return self._model is not None
+
+    @property
+    def model(self) -> Model:
+        if self._model is None:
+            raise NotFittedError("this Detector is not fitted yet; call fit or Detector.load first")
+        return self._model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.fitted
+
+    def _reading(self) -> ReadOptions:
+        return ReadOptions(**{name: getattr(self, name) for name in ReadOptions._fields}).checked()
+
+    def _source(self, data: Any) -> Source:
+        self.settings.check()  # `set_params` may have changed them
+        return Source(data, self._reading())
+
+    def _run(self, model: Model, request: Request) -> Run:
+        cut = model.cut(request.alarm_rate, request.threshold)
+        model = model._replace(schema=model.schema.with_na(self.settings.na))
+        return Run(model, cut, request=request, on_bad_row=self.on_bad_row)
+
+    def _result(self, data: Any, request: Request) -> Result:
+        return join_results(list(self.stream(data, request, lambda result: result)))
 
 
-def _listed(value: Any) -> Sequence[Any]:
+def _finished(
+    run: Run, finish: Callable[[Result], Piece], tables: Iterable[Table]
+) -> Iterator[Piece]:
+    return map(finish, run.results(tables))
+
+
+def _listed(value: Any) -> tuple[Any, ...]:
     if value is None:
-        return []
-    return [value] if np.isscalar(value) else list(value)
-
-
-def _is_frame(data: Any) -> bool:
-    return hasattr(data, "iloc")
-
-
-def _as_table(data: Any, schema: Schema | None = None) -> Table:
-    if isinstance(data, str | os.PathLike):
-        return read_all([os.fspath(data)], ReadOptions(), schema)
-    table = table_from_data(data)
-    return schema.name_columns(table) if schema else table
-
-
-def _as_frame(data: Any, result: Result, leading: bool) -> pd.DataFrame:
-    """The caller's own rows, index and types, beside the added columns."""
-    import pandas as pd
-    import pyarrow as pa
-
-    if _is_frame(data):
-        rows = data if not leading and len(result.rows) == len(data) else data.iloc[result.rows]
-    else:
-        rows = pa.table(result.table.columns, names=result.table.names).to_pandas()
-        rows.index = result.rows
-    added = dict(zip(result.added_names, result.added.values(), strict=True))
-    parts = [rows, pd.DataFrame(added, index=rows.index)]
-    frame: pd.DataFrame = pd.concat(parts[::-1] if leading else parts, axis=1)
-    return frame
+        return ()
+    return (value,) if np.isscalar(value) else tuple(value)

@@ -1,7 +1,11 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from sklearn.base import clone
 from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from ocsvm_cli import Detector, InputError, NotFittedError
 from ocsvm_cli.pipeline.evaluation import average_precision, roc_auc
@@ -50,7 +54,7 @@ def test_the_top_rows_found_by_bounds_are_those_of_a_full_ranking():
 def test_misuse_is_named():
     with pytest.raises(NotFittedError):
         Detector().score([[1.0]])
-    with pytest.raises(InputError, match="unknown setting 'mu'"):
+    with pytest.raises(TypeError, match="mu"):
         Detector(mu=1)
     with pytest.raises(InputError, match="has 3 columns, but the model was fitted on 2"):
         Detector().fit(normal(20, 2)).score(normal(5, 3))
@@ -100,3 +104,55 @@ def test_a_sweep_is_the_fits_one_by_one():
         detector = Detector(nu=line["nu"], gamma=line["gamma"], tol=1e-4).fit(rows)
         assert line == {name: detector.inspect()[name] for name in line}
         assert line["outliers"] == (detector.predict(rows)["prediction"] < 0).sum()
+
+
+def test_it_is_cloned_and_ends_a_pipeline():
+    detector = Detector(alarm_rate=0.05, ignore=[3], delimiter=";")
+    assert clone(detector).get_params() == detector.get_params()
+    assert repr(detector) == "Detector(alarm_rate=0.05, ignore=[3], delimiter=';')"
+    pipeline = make_pipeline(StandardScaler(), detector).fit(normal(300, 3) * 50)
+    new = [[10, 10, 9000], [900, 0, 0]]
+    assert list(pipeline.decision_function(new) < 0) == [False, True]
+    assert list(pipeline.predict(new)["prediction"]) == [1, -1]
+    with pytest.raises(InputError, match="nu must be"):
+        detector.set_params(nu=7).fit(new)
+
+
+def test_every_keyword_is_documented():
+    assert [name for name in Detector().get_params() if name not in Detector.__doc__] == []
+
+
+def test_a_bad_row_keeps_its_place_in_the_decision_function():
+    detector = Detector(on_bad_row="skip").fit(normal(50, 1))
+    assert list(np.isnan(detector.decision_function([[0], [np.inf], [1]]))) == [False, True, False]
+
+
+def test_the_reading_options_are_keywords(write, tmp_path):
+    lines = [f"{n % 7}:{n % 5},500" for n in range(60)]
+    path = write("\n".join(["1:2", "3:4", *lines, "900:1,500"]).encode("utf-16"))
+    reading = {
+        "delimiter": ":",
+        "decimal": ",",
+        "encoding": "utf-16",
+        "header": False,
+        "skip_lines": 2,
+    }
+    detector = Detector(**reading).fit(path)
+    detector.save(tmp_path / "m")
+    ranked = Detector.load(tmp_path / "m", **reading).rank(path, 1)
+    assert list(ranked["row"]) == [61] and detector.model.profile.median[1] == 2.5
+
+
+def test_rank_takes_a_cut(model):
+    detector = Detector.load(model)
+    scored = detector.score(DAY, alarm_rate=0.2)
+    ranked = detector.rank(DAY, 0, alarm_rate=0.2, only_anomalies=True)
+    assert sorted(ranked.index) == list(scored.index[scored["score"] < 0])
+    threshold = detector.score(DAY)["score"].nsmallest(40)[-2:].mean()
+    assert len(detector.rank(DAY, 0, threshold=threshold, only_anomalies=True)) == 39
+
+
+def test_an_arrow_frame_is_matched_by_name(model):
+    day, detector = pd.read_csv(DAY), Detector.load(model)
+    reordered = pa.Table.from_pandas(day[day.columns[::-1]])
+    assert list(detector.score(reordered)["p_value"]) == list(detector.score(day)["p_value"])

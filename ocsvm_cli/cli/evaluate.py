@@ -4,8 +4,6 @@ from ocsvm_cli.cli.options import CUT, READING
 from ocsvm_cli.cli.output import as_json, show
 from ocsvm_cli.cli.progress import progress
 from ocsvm_cli.cli.session import Session, command
-from ocsvm_cli.io.reader import read_tables
-from ocsvm_cli.pipeline import evaluation
 from ocsvm_cli.report.summaries import evaluation_lines
 
 
@@ -17,12 +15,17 @@ def evaluate(session: Session) -> None:
       ocsvm evaluate labelled.csv -m web.joblib --truth fault
       ocsvm evaluate traffic.csv -m net.joblib --truth 42 --normal benign --json
     """
-    options, scoring = session.options, session.scoring()
-    tables = read_tables(session.paths, options.reading(), scoring.model.schema)
+    options, detector = session.options, session.saved_detector()
+    session.scored = True
     with progress(lambda: "Evaluating", not options.quiet):
-        facts, session.counts = evaluation.evaluate(
-            scoring, tables, options.truth, options.normal or ()
+        facts = detector.evaluate(
+            session.files,
+            str(options.truth),
+            options.normal,
+            alarm_rate=options.alarm_rate,
+            threshold=options.threshold,
         )
+    session.counts = detector.counts
     if options.json:
         print(as_json(facts))
     else:

@@ -4,9 +4,6 @@ from ocsvm_cli.cli.options import FITTING, READING
 from ocsvm_cli.cli.output import as_json, show
 from ocsvm_cli.cli.progress import progress
 from ocsvm_cli.cli.session import Session, command
-from ocsvm_cli.detection.fitting import Fitter
-from ocsvm_cli.detection.inspection import describe
-from ocsvm_cli.io.reader import read_all
 from ocsvm_cli.report.summaries import fit_lines
 
 
@@ -21,14 +18,12 @@ def fit(session: Session) -> None:
       ocsvm fit logs/*.csv.gz -m web.joblib --alarm-rate 0.001 -x status
       ocsvm fit points.npy -m paper.joblib --nu 0.05 --width 0.5 --scale none
     """
-    options = session.options
-    settings = options.settings()
+    options, detector = session.options, session.new_detector()
     with progress(lambda: "Fitting", not options.quiet):
-        fitter = Fitter(read_all(session.paths, options.reading()), settings)
-        session.model, session.counts = fitter.fit(), fitter.counts
-    session.model.save(options.model)
-    facts = describe(session.model)
+        session.counts = detector.fit(session.files).counts
+    detector.save(path := str(options.model))
+    facts = detector.inspect()
     if options.json:
         print(as_json(facts))
     elif not options.quiet:
-        show([*fit_lines(facts), ("Saved", options.model)], sys.stderr)
+        show([*fit_lines(facts), ("Saved", path)], sys.stderr)

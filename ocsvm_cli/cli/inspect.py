@@ -2,8 +2,7 @@ import sys
 
 from ocsvm_cli.cli.output import as_json, show
 from ocsvm_cli.cli.session import Session, command
-from ocsvm_cli.detection.inspection import DEFAULT_DELTA, describe, guarantee
-from ocsvm_cli.detection.model import Model
+from ocsvm_cli.detection.inspection import DEFAULT_DELTA
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.report.summaries import inspect_lines
 
@@ -17,14 +16,10 @@ def inspect(session: Session) -> None:
       ocsvm inspect -m paper.joblib --margin 0.01 --delta 0.05 --json
     """
     options = session.options
-    model = Model.load(options.model)
-    facts = describe(model)
-    if options.margin is not None:
-        facts |= guarantee(
-            model, options.margin, DEFAULT_DELTA if options.delta is None else options.delta
-        )
-    elif options.delta is not None:
+    if options.delta is not None and options.margin is None:
         raise InputError("--delta goes with --margin")
+    delta = DEFAULT_DELTA if options.delta is None else options.delta
+    facts = session.saved_detector().inspect(options.margin, delta)
     if options.json:
         print(as_json(facts))
     else:

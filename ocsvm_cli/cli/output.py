@@ -6,12 +6,13 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ocsvm_cli.errors import InputError
+from ocsvm_cli.features.batch import Counts
 from ocsvm_cli.io.atomic import replacing
 from ocsvm_cli.io.writer import Figures, Style, composed
-from ocsvm_cli.pipeline.scoring import Result
+from ocsvm_cli.pipeline.result import Result
 from ocsvm_cli.table.cells import from_numpy
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def say(text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
 
-def as_json(facts: dict[str, Any]) -> str:
+def as_json(facts: object) -> str:
     import json
 
     return json.dumps(facts, indent=2, allow_nan=False)
@@ -65,7 +66,7 @@ def writing(options: Options) -> Iterator[Callable[[bytes], None]]:
     """A function that writes and flushes, to --output or else to standard output."""
     with ExitStack() as stack:
         file: Any
-        if options.output not in (None, "-"):
+        if options.output is not None and options.output != "-":
             file = stack.enter_context(replacing(options.output))
             if options.output.lower().endswith(".gz"):
                 import gzip
@@ -98,11 +99,17 @@ def print_rich(options: Options, draw: Callable[[Console], Any]) -> None:
         write(captured.get().encode(console.encoding if terminal else "utf-8", "replace"))
 
 
-def render(
-    result: Result, style: Style, leading: bool = False, header: bool = True
-) -> tuple[bytes, bytes]:
-    """The header, if wanted, and the rows; the added columns come first if `leading`."""
-    table = result.table
+class Written(NamedTuple):
+    """A result as bytes, which is how a cluster's workers send it."""
+
+    names: list[str]
+    rows: bytes
+    counts: Counts
+
+
+def render(result: Result, style: Style, leading: bool = False) -> Written:
+    """The added columns come first if `leading`."""
+    table = result.batch.table
     added = [
         composed(values)
         if isinstance(values, list)
@@ -113,4 +120,4 @@ def render(
     names, columns = [*own, *result.added_names], [*table.columns, *added]
     if leading:
         names, columns = [*result.added_names, *own], [*added, *table.columns]
-    return style.header(names) if header else b"", style.rows(names, columns)
+    return Written(names, style.rows(names, columns), result.counts)

@@ -1,21 +1,15 @@
 import sys
-from contextlib import closing
 
-import numpy as np
-
-from ocsvm_cli.cli.options import FITTING, OPTIONS, READING, SCORING, Options
+from ocsvm_cli.cli.options import FITTING, READING, SCORING, Options
 from ocsvm_cli.cli.output import print_rich, render, show, style_of, writing
 from ocsvm_cli.cli.progress import progress
 from ocsvm_cli.cli.session import Session, command
-from ocsvm_cli.cli.streaming import over_files
-from ocsvm_cli.detection.defaults import RANKING
-from ocsvm_cli.detection.fitting import Fitter
+from ocsvm_cli.cli.signature import DECLARED
 from ocsvm_cli.detection.inspection import describe
+from ocsvm_cli.detector import Detector
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.io.reader import read_all
 from ocsvm_cli.io.writer import Style
-from ocsvm_cli.pipeline.ranking import Ranking, Shortlist
-from ocsvm_cli.pipeline.scoring import Result, Scoring
+from ocsvm_cli.pipeline.ranking import DEFAULT_TOP, Depth, Ranking
 from ocsvm_cli.report import plots
 from ocsvm_cli.report.pictures import Picture, image_shape, picture_grid, pictures_of
 from ocsvm_cli.report.summaries import data_lines
@@ -37,55 +31,40 @@ def rank(session: Session) -> bool:
     shape = None if options.image is None else image_shape(options.image)
     if options.plot:
         plots.check_plot(options.plot)
+    depth = Depth(
+        top=DEFAULT_TOP if options.top is None else options.top,
+        count_flagged=bool(options.summary),
+        keep_levels=bool(options.plot and not options.image),
+    )
     with progress(lambda: "Ranking", not options.quiet):
-        ranking, shortlist = (
-            _by_model(session) if options.model is not None else _by_themselves(session)
-        )
-        result, session.counts = ranking.result(shortlist), shortlist.counts
-    model = ranking.scoring.model
+        ranking = _detector(session).ranking(session.files, session.request(), depth)
+    result, model = ranking.result, ranking.run.model
+    session.counts = result.counts
     pictures = pictures_of(result, model.schema, shape) if shape else None
     if not (options.quiet or options.model):
         show(data_lines(describe(model)), sys.stderr)
     if options.plot and pictures is not None:
         plots.plot_pictures(pictures, options.plot)
     elif options.plot:
-        plots.plot_scores(
-            result, np.concatenate(shortlist.every_level), ranking.scoring, options.plot
-        )
-    _write(options, style, result, ranking.scoring, pictures)
+        plots.plot_scores(ranking, options.plot)
+    _write(options, style, ranking, pictures=pictures)
     return session.alert
 
 
-def _ranking(options: Options, scoring: Scoring) -> Ranking:
-    count = 20 if options.top is None else options.top
-    plotted = bool(options.plot and not options.image)
-    return Ranking(scoring, count, exhaustive=bool(options.summary), keep_levels=plotted).check()
-
-
-def _by_model(session: Session) -> tuple[Ranking, Shortlist]:
+def _detector(session: Session) -> Detector:
+    if session.options.model is None:
+        return session.new_detector()
     for name in FITTING:
         if getattr(session.options, name) is not None:
-            flag = OPTIONS[name].flags.split()[-1]
+            flag = DECLARED[name].flags[-1]
             raise InputError(f"{flag} is fixed when a model is fitted, so it cannot go with -m")
-    ranking = _ranking(session.options, session.scoring())
-    with closing(over_files(session, ranking.scoring.model.schema, ranking.of_tables)) as parts:
-        return ranking, ranking.merge(parts)
-
-
-def _by_themselves(session: Session) -> tuple[Ranking, Shortlist]:
-    options = session.options
-    if options.scheduler is not None:
-        raise InputError("--scheduler needs a model: fit one first, and name it with -m")
-    settings = options.settings()
-    table = read_all(session.paths, options.reading())
-    fitter = Fitter(table, settings, RANKING)
-    ranking = _ranking(options, session.scoring(fitter.fit()))
-    return ranking, ranking.shortlist(table, fitter.values)
+    return session.saved_detector()
 
 
 def _write(
-    options: Options, style: Style, result: Result, scoring: Scoring, pictures: list[Picture] | None
+    options: Options, style: Style, ranking: Ranking, pictures: list[Picture] | None
 ) -> None:
+    result, schema = ranking.result, ranking.run.model.schema
     if pictures is not None and (style.format == "table" or not (options.format or options.output)):
         print_rich(
             options,
@@ -96,9 +75,8 @@ def _write(
     elif style.format == "table":
         from ocsvm_cli.report.tables import ranking_table
 
-        print_rich(
-            options, lambda console: ranking_table(result, scoring.model.schema, console.width)
-        )
+        print_rich(options, lambda console: ranking_table(result, schema, console.width))
     else:
+        written = render(result, style, leading=True)
         with writing(options) as write:
-            write(b"".join(render(result, style, leading=True)))
+            write(style.header(written.names) + written.rows)

@@ -6,58 +6,76 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import fields
 from typing import Any
 
 import pyarrow as pa
 
-from ocsvm_cli.cli.options import Options, as_command
+from ocsvm_cli.cli.options import DIALECT, Options
 from ocsvm_cli.cli.output import as_json, say
-from ocsvm_cli.detection.model import Model
+from ocsvm_cli.cli.signature import with_options
+from ocsvm_cli.detector import Detector
 from ocsvm_cli.errors import InputError, explain
+from ocsvm_cli.features.batch import Counts
 from ocsvm_cli.io.atomic import check_folder, replacing
 from ocsvm_cli.io.streams import STDIN
-from ocsvm_cli.pipeline.scoring import Counts, Scoring
+from ocsvm_cli.pipeline.run import Request
+from ocsvm_cli.pipeline.source import Files
 from ocsvm_cli.text import printable
 from ocsvm_cli.threads import limit_threads
 
 
 class Session:
-    """One run of a command, which keeps `counts` and `model` up to date."""
+    """One run of a command, which keeps `counts` and `detector` up to date."""
 
     def __init__(self, options: Options) -> None:
         self.options = options
         self.counts = Counts()
-        self.model: Model | None = None
+        self.detector: Detector | None = None
         self.scored = False  # training alone skips bad rows, even if told to flag them
 
     @property
-    def paths(self) -> list[str]:
-        if not self.options.data and sys.stdin and sys.stdin.isatty():
-            raise InputError("name a file, or pipe rows to standard input")
-        return list(self.options.data or [STDIN])
-
-    def scoring(self, model: Model | None = None, predict: bool = False) -> Scoring:
-        """By `model`, or by the one that -m names."""
+    def files(self) -> Files:
         options = self.options
-        self.model = model = model or Model.load(options.model)
-        self.scored = True
-        return Scoring(
-            model._replace(schema=model.schema.with_na(options.na or ())),
-            model.cut(options.alarm_rate, options.threshold),
-            predict,
-            bool(options.explain),
-            bool(options.only_anomalies),
-            options.on_bad_row or "fail",
+        if not options.data and sys.stdin and sys.stdin.isatty():
+            raise InputError("name a file, or pipe rows to standard input")
+        return Files(options.data or [STDIN], options.scheduler, options.jobs)
+
+    def new_detector(self) -> Detector:
+        self.detector = Detector(**self._given(keyword.name for keyword in fields(Detector)))
+        return self.detector
+
+    def saved_detector(self) -> Detector:
+        """The one that -m names."""
+        self.detector = Detector.load(str(self.options.model), **self._given(DIALECT))
+        return self.detector
+
+    def request(self, predict: bool = False) -> Request:
+        options, self.scored = self.options, True
+        return Request(
+            alarm_rate=options.alarm_rate,
+            threshold=options.threshold,
+            predict=predict,
+            explain=bool(options.explain),
+            only_anomalies=bool(options.only_anomalies),
         )
 
     @property
     def alert(self) -> bool:
         return bool(self.options.fail_on_anomaly and self.counts.flagged)
 
+    def _given(self, names: Iterable[str]) -> dict[str, Any]:
+        given = {name: getattr(self.options, name, None) for name in names}
+        if self.options.gamma is not None:
+            given["gamma"] = number_or_word(self.options.gamma)
+        return {name: value for name, value in given.items() if value is not None}
+
     def summary(self, seconds: float, error: BaseException | None) -> dict[str, Any]:
-        fitted_at = self.model and self.model.facts["fitted_at"]
+        fitted_at = (
+            self.detector.model.facts.fitted_at if self.detector and self.detector.fitted else None
+        )
         ended = explain(error) if isinstance(error, Exception) else error and "interrupted"
         return {
             "ok": error is None,
@@ -71,6 +89,14 @@ class Session:
         }
 
 
+def number_or_word(text: str) -> float | str:
+    """A word is left for the library to accept or to refuse."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 Body = Callable[[Session], bool | None]
 
 
@@ -81,11 +107,11 @@ def command(
 
     def decorate(body: Body) -> Callable[..., bool | None]:
         def call(**given: Any) -> bool | None:
-            with _running(Options.of(given), writes_model) as session:
+            with _running(Options(**given), writes_model) as session:
                 return body(session)
 
         call.__doc__ = body.__doc__
-        declared: Callable[..., bool | None] = as_command(call, names, required)
+        declared: Callable[..., bool | None] = with_options(call, names, required)
         return declared
 
     return decorate

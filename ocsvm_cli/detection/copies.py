@@ -40,6 +40,7 @@ def usual_repeats(counts: Floats) -> float:
 
 def find_copies(
     distinct: Distinct,
+    *,
     support: Indices,
     alpha: Floats,
     values: Floats,

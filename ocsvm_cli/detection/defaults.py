@@ -45,7 +45,13 @@ def find_core(values: Floats, features: Floats, counts: Floats, purpose: Purpose
     distinct = merge_duplicates(features[some], counts[some])
     weights = distinct.weights
     window = Machine(Kernel("rbf", gamma), features[distinct.first], weights / weights.sum(), 0.0)
-    copies = find_copies(distinct, np.arange(len(weights)), weights, values[:, some], counts[some])
+    copies = find_copies(
+        distinct,
+        support=np.arange(len(weights)),
+        alpha=weights,
+        values=values[:, some],
+        counts=counts[some],
+    )
     levels = window.levels(features, copies.own(values))
     order = np.argsort(levels)
     edge = np.searchsorted(

@@ -3,25 +3,72 @@
 from __future__ import annotations
 
 import time
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from ocsvm_cli.detection.model import Model
+from ocsvm_cli.detection.saved import plain
 from ocsvm_cli.features.schema import SKIPPED
-from ocsvm_cli.svm.theory import Geometry, generalisation_bound
+from ocsvm_cli.svm.theory import generalisation_bound
 
 DEFAULT_DELTA = 0.05
 
 
-def describe(model: Model) -> dict[str, Any]:
-    facts, kernel, cut = dict(model.facts), model.machine.kernel, model.cut()
-    shape = Geometry(**facts.pop("geometry"))
+class Description(TypedDict):
+    """What `inspect --json` prints."""
+
+    rows: int
+    training_rows: int
+    support_vectors: int
+    outliers: int
+    kernel: str
+    nu: float
+    gamma: float
+    degree: int
+    coef0: float
+    rho: float
+    w_norm: float
+    margin: float | None
+    total_slack: float
+    cut: float
+    alarm_rate: float | None
+    expected_alarm_rate: float
+    calibration_rows: int
+    columns_used: list[str]
+    columns_skipped: dict[str, str]
+    column_roles: dict[str, str]
+    rows_rejected: int
+    title_lines: int
+    missing_codes: list[float]
+    sampled: bool
+    ocsvm_version: str
+    fitted_at: str
+    scale: str
+    tol: float
+    settings: dict[str, Any]
+    converged: bool
+    violation: float
+    iterations: int
+    gross_share: float
+    # With a margin: the paper's safer cut, and its bound.
+    safety_margin: NotRequired[float]
+    delta: NotRequired[float]
+    threshold: NotRequired[float]
+    threshold_alarm_rate: NotRequired[float]
+    threshold_unreachable: NotRequired[bool]
+    bound: NotRequired[float]
+    bound_is_vacuous: NotRequired[bool]
+
+
+def describe(model: Model) -> Description:
+    facts, kernel, cut = model.facts, model.machine.kernel, model.cut()
+    data, shape = facts.data, facts.geometry
     return {
-        "rows": facts.pop("rows"),
+        "rows": data.rows,
         "training_rows": shape.rows,
         "support_vectors": shape.support_vectors,
         "outliers": shape.outliers,
         "kernel": kernel.name,
-        "nu": facts.pop("nu"),
+        "nu": facts.nu,
         "gamma": kernel.gamma,
         "degree": kernel.degree,
         "coef0": kernel.coef0,
@@ -35,22 +82,33 @@ def describe(model: Model) -> dict[str, Any]:
         "calibration_rows": len(model.calibration.levels),
         "columns_used": [column.name for column in model.schema.used],
         "columns_skipped": {c.name: c.why for c in model.schema.columns if c.role == SKIPPED},
-        "column_roles": {column.name: column.role for column in model.schema.used},
-        **facts,
-        "fitted_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(facts["fitted_at"])),
+        "column_roles": {c.name: c.role for c in model.schema.columns if c.role != SKIPPED},
+        "rows_rejected": data.rows_rejected,
+        "title_lines": data.title_lines,
+        "missing_codes": list(data.missing_codes),
+        "sampled": facts.sampled,
+        "ocsvm_version": facts.ocsvm_version,
+        "fitted_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(facts.fitted_at)),
+        "scale": model.settings.scaling,
+        "tol": facts.tol,
+        "settings": plain(model.settings._asdict()),
+        "converged": facts.converged,
+        "violation": facts.violation,
+        "iterations": facts.iterations,
+        "gross_share": facts.gross_share,
     }
 
 
-def guarantee(model: Model, margin: float, delta: float) -> dict[str, Any]:
-    """The paper's safer cut, rho − 2·margin, and its bound on the new rows that fall below it."""
+def describe_with_bound(model: Model, margin: float, delta: float) -> Description:
+    """With the paper's safer cut, rho − 2·margin, and its bound on the new rows that fall below."""
     machine = model.machine
-    shape = Geometry(**model.facts["geometry"])
-    bound = generalisation_bound(shape, machine.kernel, margin, delta)
+    bound = generalisation_bound(model.facts.geometry, machine.kernel, margin, delta=delta)
     # --threshold is measured from the model's cut, which is rho only in the paper's method.
     threshold = -2 * margin
     if model.alarm_rate is not None:
         threshold += machine.rho - model.kernel_sum(model.cut().zero)
     return {
+        **describe(model),
         "safety_margin": margin,
         "delta": delta,
         "threshold": threshold,

@@ -9,6 +9,9 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.detection.model import Model
+from ocsvm_cli.features.batch import Batch
+from ocsvm_cli.features.indicators import Firsts
+from ocsvm_cli.features.scaled import Scaled
 from ocsvm_cli.table.cells import as_text, take
 from ocsvm_cli.table.table import Table
 from ocsvm_cli.threads import slices
@@ -29,9 +32,7 @@ class Blame:
     """
 
     def __init__(self, model: Model) -> None:
-        self._model, owners = model, model.encoder.owners
-        self._order = np.argsort(owners, kind="stable")
-        self._starts = np.searchsorted(owners[self._order], np.arange(len(model.schema.used)))
+        self._model = model
 
     def of(self, values: Floats) -> Floats:
         """For values (columns × rows), the blame as rows × columns."""
@@ -40,40 +41,32 @@ class Blame:
         apart = features - model.typical
         if machine.kernel.gaussian:
             means = machine.local_means(features, self._moments, model.own(values))
-            mean, square = np.hsplit(means, [apart.shape[1]])
-            parts = self._by_column((apart.clip(-1e140, 1e140) - mean) ** 2)
-            parts += (square - self._by_column(mean**2)).clip(0.0)
+            mean, square = np.hsplit(means, 2)
+            squares = (apart.clip(-1e140, 1e140) - mean) ** 2 + (square - mean**2).clip(0.0)
         else:
-            parts = self._by_column((-apart * (machine.alpha @ machine.vectors)).clip(0.0))
-        parts += model.encoder.never_seen(values).T
-        return parts
+            squares = (-apart * (machine.alpha @ machine.vectors)).clip(0.0)
+        return model.encoder.blame(values, squares)
 
     @cached_property
     def _moments(self) -> Floats:
         vectors = self._model.machine.vectors - self._model.typical
-        return np.hstack([vectors, self._by_column(vectors**2)])
-
-    def _by_column(self, parts: Floats) -> Floats:
-        """Each column's features added together; the last feature belongs to none."""
-        if len(self._order) == len(self._starts):
-            return parts.take(self._order, axis=1)
-        return np.add.reduceat(parts.take(self._order, axis=1), self._starts, axis=1)
+        return np.hstack([vectors, vectors**2])
 
 
 class Explainer:
     def __init__(self, model: Model) -> None:
         self._model, self._columns = model, model.schema.used
         self._blame = Blame(model)
-        count, numbers = len(self._columns), model.encoder.numbers
+        count, numbers = len(self._columns), model.profile
         self._low, self._high = np.full((count, 1), -np.inf), np.full((count, 1), np.inf)
         self._usual, self._blank = [""] * count, [""] * count
         self._rare_blank = np.zeros((count, 1), dtype=bool)
-        self._rare_blank[numbers.place, 0] = numbers.blank_share < _RARE
-        for at, j in enumerate(numbers.place.tolist()):
+        self._rare_blank[numbers.numbers, 0] = numbers.blank_share < _RARE
+        for at, j in enumerate(numbers.numbers.tolist()):
             self._low[j], self._high[j], usual = _usual_range(numbers.low[at], numbers.high[at])
             self._usual[j] = f"always {usual}" if numbers.constant[at] else f"usual {usual}"
             self._blank[j] = _how_often(numbers.blank_share[at])
-        self._shares = {levels.place: levels.share for levels in model.encoder.categories}
+        self._shares = model.profile.shares
 
     def odd_alone(self, values: Floats) -> Mask:
         """Which values (columns × rows) are unusual whatever the rest of their row."""
@@ -84,12 +77,13 @@ class Explainer:
             odd[j] = shares[values[j].astype(np.intp)] < _RARE * (shares @ shares)
         return odd
 
-    def reasons(self, table: Table, rows: Indices, values: Floats) -> list[str]:
-        """One text for each of these rows of `table`, whose values are `values`."""
-        parts = slices(len(rows), self._model.encoder.width, fewest=1000)
-        return [
-            text for part in parts for text in self._reasons(table, rows[part], values[:, part])
-        ]
+    def reasons(self, batch: Batch, flagged: Mask) -> list[str]:
+        """A text for each row; empty for one that is not flagged and has nothing unusual in it."""
+        texts = np.full(batch.height, "", dtype=object)
+        rows = np.flatnonzero((flagged | self.odd_alone(batch.values).any(axis=0)) & ~batch.bad)
+        for part in slices(len(rows), self._model.encoder.width, fewest=1000):
+            texts[rows[part]] = self._reasons(batch.table, rows[part], batch.values[:, rows[part]])
+        return list(texts.tolist())
 
     def _reasons(self, table: Table, rows: Indices, values: Floats) -> list[str]:
         shares, odd = self._blame.of(values), self.odd_alone(values).T
@@ -124,17 +118,18 @@ class Explainer:
     def _beyond(self, values: Floats) -> Floats:
         """How many usual ranges outside its own each value lies; 1 for a thing never seen."""
         encoder = self._model.encoder
-        numbers = encoder.numbers
+        numbers, scaled, firsts = self._model.profile, encoder.blocks[0], encoder.blocks[-1]
+        assert isinstance(scaled, Scaled) and isinstance(firsts, Firsts)
         span = np.where(
-            numbers.high > numbers.low, numbers.high - numbers.low, 4.65 * numbers.spread
+            numbers.high > numbers.low, numbers.high - numbers.low, 4.65 * scaled.spread
         )
-        raw, beyond = values[numbers.place].T, np.zeros(values.shape)
+        raw, beyond = values[numbers.numbers].T, np.zeros(values.shape)
         with np.errstate(over="ignore"):
             outside = np.maximum(numbers.low - raw, raw - numbers.high) / span
-        beyond[numbers.place] = np.nan_to_num(outside).clip(0.0, 1e100).T
+        beyond[numbers.numbers] = np.nan_to_num(outside).clip(0.0, 1e100).T
         for j in self._shares:
             beyond[j] = values[j] < 0
-        return np.where(encoder.never_seen(values) > 0, 1.0, beyond)
+        return np.where(firsts.squares(values) > 0, 1.0, beyond)
 
     def _phrase(self, j: int, cell: str, value: float) -> str:
         name, cell = self._columns[j].name, cell.strip()

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features.scaling import SCALES
+from ocsvm_cli.features.scaled import SCALES
 from ocsvm_cli.features.schema import BAD_ROW_RULES
 from ocsvm_cli.svm.parameters import Parameters, is_finite_real, is_integer, is_positive
 
 DEFAULT_ALARM_RATE = 0.01
+_FEWEST_TRAIN_ROWS = 10
 
 
 class Settings(NamedTuple):
+    """`Detector` documents each of these."""
+
     nu: float | None = None
     alarm_rate: float | None = None
     kernel: str = "rbf"
@@ -25,10 +27,14 @@ class Settings(NamedTuple):
     max_iter: int = 0
     scale: str = "auto"
     max_train_rows: int | None = None
-    columns: Sequence[str | int] = ()
-    ignore: Sequence[str | int] = ()
+    columns: tuple[str | int, ...] = ()
+    ignore: tuple[str | int, ...] = ()
     label: str | int | None = None
-    na: Sequence[str] = ()
+    by: tuple[str | int, ...] = ()
+    time: str | int | None = None
+    only_high: tuple[str | int, ...] = ()
+    only_low: tuple[str | int, ...] = ()
+    na: tuple[str, ...] = ()
     on_bad_row: str = "fail"
 
     @property
@@ -37,21 +43,25 @@ class Settings(NamedTuple):
         return self.nu is None or self.alarm_rate is not None
 
     @property
+    def adaptive(self) -> bool:
+        """Whether the tool chooses the kernel's width and the weights of the rows."""
+        return self.calibrated and self.kernel == "rbf"
+
+    @property
     def scaling(self) -> str:
-        adaptive = self.calibrated and self.kernel == "rbf"
-        return "standard" if self.scale == "auto" and not adaptive else self.scale
+        return "standard" if self.scale == "auto" and not self.adaptive else self.scale
 
     def parameters(self, nu: float = 1.0, gamma: float | str = "scale") -> Parameters:
         """The solver's parameters, with `nu` and `gamma` standing in for those not given."""
         given = self.gamma if self.width is None else 1 / self.width
         return Parameters(
-            self.kernel,
-            nu if self.nu is None else self.nu,
-            gamma if given is None else given,
-            self.degree,
-            self.coef0,
-            Parameters().tol if self.tol is None else self.tol,
-            self.max_iter,
+            kernel=self.kernel,
+            nu=nu if self.nu is None else self.nu,
+            gamma=gamma if given is None else given,
+            degree=self.degree,
+            coef0=self.coef0,
+            tol=Parameters().tol if self.tol is None else self.tol,
+            max_iter=self.max_iter,
         )
 
     def check(self) -> None:
@@ -61,12 +71,19 @@ class Settings(NamedTuple):
             raise InputError("give gamma or width, not both: gamma is 1 / width")
         self.parameters().check()
         check_alarm_rate(self.alarm_rate)
-        for name, choices in (("scale", SCALES), ("on_bad_row", BAD_ROW_RULES)):
-            if (value := getattr(self, name)) not in choices:
+        for name, value, choices in (
+            ("scale", self.scale, SCALES),
+            ("on_bad_row", self.on_bad_row, BAD_ROW_RULES),
+        ):
+            if value not in choices:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
         rows = self.max_train_rows
-        if rows is not None and not (is_integer(rows) and (rows == 0 or rows >= 10)):
-            raise InputError(f"max_train_rows must be at least 10, or 0 for all, not {rows!r}")
+        if rows is not None and not (
+            is_integer(rows) and (rows == 0 or rows >= _FEWEST_TRAIN_ROWS)
+        ):
+            raise InputError(
+                f"max_train_rows must be at least {_FEWEST_TRAIN_ROWS}, or 0 for all, not {rows!r}"
+            )
 
 
 def check_alarm_rate(rate: float | None) -> None:

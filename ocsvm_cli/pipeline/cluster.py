@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 from ocsvm_cli import __version__
 from ocsvm_cli.errors import InputError
@@ -26,30 +26,33 @@ try:
 except ImportError:
     raise InputError('--scheduler needs Dask: in the clone, run pip install ".[dask]"') from None
 
-Piece = TypeVar("Piece")
-
 CONNECT_SECONDS = 4
 WORKER_SECONDS = 60
 
 
-def on_cluster(
-    address: str,
-    work: Callable[[Iterable[Table]], Iterable[Piece]],
-    paths: Sequence[str],
-    options: ReadOptions,
-    schema: Schema,
-    jobs: int | None,
-) -> Iterator[Piece]:
-    """What `work(read_tables(paths, options, schema))` gives, one piece in memory at a time."""
+class Job(NamedTuple):
+    """What each worker does to a file."""
+
+    work: Callable[[Iterable[Table]], Iterable[Any]]
+    reading: ReadOptions
+    schema: Schema
+    threads: int | None
+
+    def tables(self, path: str, layout: Table | None = None) -> Iterator[Table]:
+        return read_tables([path], self.reading, self.schema.hints(), layout=layout)
+
+
+def on_cluster(address: str, job: Job, paths: Sequence[str]) -> Iterator[Any]:
+    """The pieces that the job's work gives for each file, one piece in memory at a time."""
     if STDIN in paths:
         raise InputError("--scheduler needs files that the workers can open, not standard input")
-    with _connect(address) as client, _installed(client, (work, options, schema, jobs)) as job:
+    with _connect(address) as client, _installed(client, job) as name:
         files = deque(os.path.abspath(path) for path in paths)
-        layout = client.submit(_layout, job, files[0], pure=False)
+        layout = client.submit(_layout, name, files[0], pure=False)
         running: deque[Any] = deque()
         while files or running:
             while files and len(running) < 2 * max(1, sum(client.nthreads().values())):
-                running.append(client.submit(_run, job, layout, files.popleft(), pure=False))
+                running.append(client.submit(_run, name, layout, files.popleft(), pure=False))
             pieces = running.popleft()
             for place in range(_result(client, client.submit(len, pieces))):
                 piece = _result(client, client.submit(operator.getitem, pieces, place))
@@ -58,25 +61,25 @@ def on_cluster(
                 yield piece
 
 
-class _Job(WorkerPlugin):  # type: ignore[misc]
+class _Plugin(WorkerPlugin):  # type: ignore[misc]
     """The work and its model, sent once to each worker, those that join later included.
 
     As a task's result it would be dropped and fetched again whenever Dask trims its replicas.
     """
 
-    def __init__(self, parts: object) -> None:
-        self.version, self.packed = __version__, pickle.dumps(parts)
+    def __init__(self, job: Job) -> None:
+        self.version, self.packed = __version__, pickle.dumps(job)
 
     def setup(self, worker: object) -> None:
-        self.parts = pickle.loads(self.packed) if self.version == __version__ else None
+        self.job = pickle.loads(self.packed) if self.version == __version__ else None
 
 
 @contextmanager
-def _installed(client: Any, parts: object) -> Iterator[str]:
+def _installed(client: Any, job: Job) -> Iterator[str]:
     name = f"ocsvm-{os.urandom(8).hex()}"
     try:
         try:
-            client.register_plugin(_Job(parts), name=name)
+            client.register_plugin(_Plugin(job), name=name)
         except (ImportError, AttributeError) as error:
             raise InputError(f"the cluster needs ocsvm {__version__} installed: {error}") from None
         yield name
@@ -85,11 +88,12 @@ def _installed(client: Any, parts: object) -> Iterator[str]:
             client.unregister_worker_plugin(name)
 
 
-def _parts(job: str) -> Any:
-    plugin = get_worker().plugins[job]
-    if plugin.parts is None:
+def _job(name: str) -> Job:
+    plugin = get_worker().plugins[name]
+    if plugin.job is None:
         raise InputError(f"a worker has ocsvm {__version__}, but the driver has {plugin.version}")
-    return plugin.parts
+    job: Job = plugin.job
+    return job
 
 
 def _connect(address: str) -> Any:
@@ -116,19 +120,18 @@ def _result(client: Any, future: Any) -> Any:
     )
 
 
-def _layout(job: str, path: str) -> Table:
-    _, options, schema, _ = _parts(job)
-    return next(read_tables([path], options, schema))._replace(columns=[])
+def _layout(name: str, path: str) -> Table:
+    return next(_job(name).tables(path))._replace(columns=[])
 
 
-def _run(job: str, layout: Table, path: str) -> list[Any]:
+def _run(name: str, layout: Table, path: str) -> list[Any]:
     """A file's pieces, and after them the error that ended it, as in a local run."""
-    work, options, schema, jobs = _parts(job)
+    job = _job(name)
     pieces: list[Any] = []
     # A worker with several threads already runs that many files at once.
-    with limit_threads(jobs or (1 if get_worker().state.nthreads > 1 else None)):
+    with limit_threads(job.threads or (1 if get_worker().state.nthreads > 1 else None)):
         try:
-            pieces.extend(work(read_tables([path], options, schema, layout)))
+            pieces.extend(job.work(job.tables(path, layout)))
         except InputError as error:
             pieces.append(error)
     return pieces

@@ -1,127 +1,129 @@
-"""Keep the most atypical rows of any number of tables."""
+"""Keep the most atypical rows of any number of batches."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
-from ocsvm_cli.detection.model import Model
+from ocsvm_cli.detection.reasons import Explainer
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features.schema import Values
-from ocsvm_cli.pipeline.scoring import Counts, Result, Scoring, levels_of
+from ocsvm_cli.features.batch import Batch, Counts
+from ocsvm_cli.pipeline.result import Result, join_results
+from ocsvm_cli.pipeline.run import Run
 from ocsvm_cli.svm.parameters import is_integer
-from ocsvm_cli.table.table import Table, concatenate
-from ocsvm_cli.threads import by_slices
+from ocsvm_cli.table.table import Table
 
-_SCREEN_FROM_ROWS = 10_000
+DEFAULT_TOP = 20
+# In a batch of more rows than this, a look at one in every few gives the first bar.
+_FEWEST_TO_BOUND, _FIRST_LOOK_STEP = 10_000, 64
+# Shortlists wait until there are this many, so that few rows are held and few joins are made.
+_MOST_WAITING = 8
+# Levels that agree to this many digits tie, since their last bits depend on the batches.
+_TIE_DIGITS = 11
+_TIE = 10.0 ** (2 - _TIE_DIGITS)
+
+
+class Depth(NamedTuple):
+    """How much of a ranking is wanted."""
+
+    top: int = DEFAULT_TOP  # 0 for all rows
+    count_flagged: bool = False  # also among the rows that are not shown
+    keep_levels: bool = False  # of all rows
 
 
 class Shortlist(NamedTuple):
     """The worst rows of a stretch of the input, in the input's order."""
 
-    table: Table
-    rows: Indices  # within the stretch
-    levels: Floats  # NaN for a bad row
-    counts: Counts
+    result: Result  # its one added column is "level", which is NaN for a bad row
     every_level: list[Floats]  # of all rows, if they were asked for
 
 
 class Ranking(NamedTuple):
-    scoring: Scoring
-    count: int  # type: ignore[assignment]  # 0 for all
-    exhaustive: bool = False  # score every row exactly, so that the flagged ones are all counted
-    keep_levels: bool = False
+    run: Run
+    result: Result  # worst first
+    every_level: Floats
 
-    def check(self) -> Ranking:
-        if not (is_integer(self.count) and self.count >= 0):
-            raise InputError(f"n must be a whole number, or 0 for all rows, not {self.count!r}")
-        return self
 
-    def shortlist(self, table: Table, values: Values | None = None) -> Shortlist:
-        scoring, model = self.scoring, self.scoring.model
-        values = values or scoring.read(table)
-        few = 0 < self.count < table.height / 20 and table.height > _SCREEN_FROM_ROWS
-        if few and model.machine.kernel.gaussian and not (self.exhaustive or self.keep_levels):
-            levels = _lowest_levels(model, values, self.count)
-        else:
-            levels = levels_of(model, values)
-        flagged = scoring.flagged(values, levels)
-        rows = np.flatnonzero(scoring.shown(values, flagged) & (levels != np.inf))
+class Worst:
+    """Remembers the worst rows that it has been fed."""
+
+    def __init__(self, run: Run, depth: Depth) -> None:
+        if not (is_integer(depth.top) and depth.top >= 0):
+            raise InputError(f"n must be a whole number, or 0 for all rows, not {depth.top!r}")
+        self._run, self._depth = run, depth
+        self._waiting: list[Shortlist] = []
+
+    def feed(self, batch: Batch) -> None:
+        run, keep_levels = self._run, self._depth.keep_levels
+        levels = run.levels(batch, self._bar(batch))
+        flagged = run.flagged(batch, levels)
+        rows = np.flatnonzero(run.shown(batch, flagged) & (levels != np.inf))
         rows = rows[self._worst(levels[rows])]
-        counts = Counts.of(table, values, int(flagged.sum()))
-        every_level = [levels] if self.keep_levels else []
-        return Shortlist(table.keep(rows), rows, levels[rows], counts, every_level)
+        counts = Counts.of(batch, int(flagged.sum()))
+        result = Result(batch.keep(rows), rows, added={"level": levels[rows]}, counts=counts)
+        self.merge(Shortlist(result, [levels] if keep_levels else []))
 
-    def of_tables(self, tables: Iterable[Table]) -> list[Shortlist]:
-        return [self.merge(map(self.shortlist, tables))]
+    def merge(self, shortlist: Shortlist) -> None:
+        """Go on with the next stretch of the input, which was shortlisted elsewhere."""
+        self._waiting.append(shortlist)
+        if self._depth.top and len(self._waiting) > _MOST_WAITING:
+            self._waiting = [self.shortlist()]
 
-    def merge(self, shortlists: Iterable[Shortlist]) -> Shortlist:
-        """One for consecutive stretches, holding few rows at any time unless all are wanted."""
-        waiting: list[Shortlist] = []
-        for shortlist in shortlists:
-            waiting.append(shortlist)
-            if self.count and len(waiting) > 8:
-                waiting = [self._join(waiting)]
-        return self._join(waiting)
-
-    def result(self, shortlist: Shortlist) -> Result:
-        order = _worst_first(shortlist.levels)
-        table, scoring = shortlist.table.take(order), self.scoring
-        values, every = scoring.model.schema.read(table), np.arange(len(order))
-        added = {
-            "rank": every + 1,
-            "row": shortlist.rows[order] + 1,
-            **scoring.figures(shortlist.levels[order]),
-            "reasons": scoring.reasons(table, values, every, always=True),
-            **scoring.errors(values, every),
-        }
-        return Result(table, shortlist.rows[order], added, shortlist.counts)
-
-    def _join(self, parts: Sequence[Shortlist]) -> Shortlist:
-        counts, rows = Counts(), []
-        for part in parts:
-            rows.append(part.rows + counts.read)
-            counts = counts.plus(part.counts)
-        levels = np.concatenate([part.levels for part in parts])
+    def shortlist(self) -> Shortlist:
+        joined = join_results([part.result for part in self._waiting])
+        levels = joined.added["level"]
         kept = self._worst(levels)
-        table = concatenate([part.table for part in parts]).keep(kept)
-        every_level = [levels for part in parts for levels in part.every_level]
-        return Shortlist(table, np.concatenate(rows)[kept], levels[kept], counts, every_level)
+        result = joined._replace(
+            batch=joined.batch.keep(kept), rows=joined.rows[kept], added={"level": levels[kept]}
+        )
+        return Shortlist(result, [levels for part in self._waiting for levels in part.every_level])
+
+    def finish(self) -> Ranking:
+        run, (kept, every_level) = self._run, self.shortlist()
+        order = _worst_first(kept.added["level"])
+        batch, rows = kept.batch.take(order), kept.rows[order]
+        added = {
+            "rank": np.arange(1, len(rows) + 1),
+            "row": rows + 1,
+            **run.scores(kept.added["level"][order]),
+            "reasons": Explainer(run.model).reasons(batch, np.ones(len(rows), dtype=bool)),
+            **run.errors(batch),
+        }
+        result = Result(batch, rows, added=added, counts=kept.counts)
+        return Ranking(run, result, np.concatenate([np.zeros(0), *every_level]))
+
+    def _bar(self, batch: Batch) -> float:
+        """A level that no row of the ranking lies above; rows proved to do so need no exact sum."""
+        run, depth = self._run, self._depth
+        if depth.keep_levels or not depth.top:
+            return np.inf
+        held = [part.result.added["level"] for part in self._waiting]
+        if sum(map(len, held)) < depth.top and batch.height > _FEWEST_TO_BOUND:
+            held.append(run.levels(batch.take(np.arange(0, batch.height, _FIRST_LOOK_STEP))))
+        levels = np.sort(np.concatenate([np.zeros(0), *held]))  # a bad row's NaN comes last
+        if np.count_nonzero(~np.isnan(levels)) < depth.top:
+            return np.inf
+        bar = float(levels[depth.top - 1])
+        bar += _TIE * (1 + abs(bar))
+        return max(bar, run.cut.alarm) if depth.count_flagged else bar
 
     def _worst(self, levels: Floats) -> Indices:
-        return np.sort(_worst_first(levels)[: self.count]) if self.count else np.arange(len(levels))
+        top = self._depth.top
+        return np.sort(_worst_first(levels)[:top]) if top else np.arange(len(levels))
+
+
+def shortlists(run: Run, depth: Depth, tables: Iterable[Table]) -> list[Shortlist]:
+    """The work for `Source.map`."""
+    worst = Worst(run, depth)
+    for batch in run.batches(tables):
+        worst.feed(batch)
+    return [worst.shortlist()]
 
 
 def _worst_first(levels: Floats) -> Indices:
-    """Bad rows lead. Levels that differ only in their last bits tie, and keep the input's order."""
+    """Bad rows lead, and rows that tie keep the input's order."""
     fraction, exponent = np.frexp(np.where(np.isnan(levels), -np.inf, levels))
-    return np.argsort(np.ldexp(np.round(fraction, 11), exponent), kind="stable")
-
-
-def _lowest_levels(model: Model, values: Values, count: int) -> Floats:
-    """Exact levels for every row that may be among the `count` lowest, and infinity for the rest.
-
-    A few terms of f are a floor under it, and for most rows that floor is already too high.
-    """
-    encoder, machine, matrix = model.encoder, model.machine, values.matrix
-
-    def floors(rows: Indices, terms: int) -> Floats:
-        def of(part: slice) -> Floats:
-            some = matrix[:, part] if len(rows) == len(levels) else matrix[:, rows[part]]
-            return machine.lower_bounds(encoder.encode(some), terms, model.own(some))
-
-        return by_slices(of, len(rows), encoder.width)
-
-    levels, rows = np.where(values.bad, np.nan, np.inf), np.flatnonzero(~values.bad)
-    terms = 64
-    while 4 * terms < len(machine.alpha) and len(rows) > 10 * count + 1000:
-        floor = floors(rows, terms)
-        likely = rows[np.argpartition(floor, 2 * count + 200)[: 2 * count + 200]]
-        bar = np.sort(model.levels(matrix[:, likely]))[count - 1]
-        rows = rows[floor <= np.exp(bar) * (1 + 1e-6)]
-        terms *= 6
-    levels[rows] = model.levels(matrix[:, rows])
-    return levels
+    return np.argsort(np.ldexp(np.round(fraction, _TIE_DIGITS), exponent), kind="stable")

@@ -12,7 +12,7 @@ from rich.text import Text
 from ocsvm_cli.arrays import Floats
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.schema import LABEL, NUMBER, Schema
-from ocsvm_cli.pipeline.scoring import Result
+from ocsvm_cli.pipeline.result import Result
 from ocsvm_cli.text import printable
 
 _GAP = 2
@@ -36,7 +36,7 @@ def image_shape(text: str) -> tuple[int, int]:
 def pictures_of(result: Result, schema: Schema, shape: tuple[int, int]) -> list[Picture]:
     """The model's columns of numbers are the pixels, line by line."""
     roles = np.array([column.role for column in schema.used])
-    pixels = schema.read(result.table).matrix[roles == NUMBER].T
+    pixels = result.batch.values[np.flatnonzero(roles == NUMBER)].T
     if pixels.shape[1] != shape[0] * shape[1]:
         raise InputError(
             f"--image {shape[1]}x{shape[0]} needs {shape[0] * shape[1]:,} columns of numbers, but "
@@ -47,10 +47,12 @@ def pictures_of(result: Result, schema: Schema, shape: tuple[int, int]) -> list[
     least, most = known[len(known) // 200], known[-1 - len(known) // 200]
     least, most = (least, most) if least < most else (known[0], known[-1])
     ink = np.nan_to_num((pixels - least) / (most - least or 1.0)).clip(0, 1).reshape(-1, *shape)
-    labels = np.array(schema.places(result.table))[roles == LABEL].tolist()
+    labels = np.array(schema.places(result.batch.table))[roles == LABEL].tolist()
     added, pictures = result.added, []
-    for row in range(result.table.height):
-        label = "".join(f" label {printable(result.table.cell(row, j).strip())}" for j in labels)
+    for row in range(result.batch.table.height):
+        label = "".join(
+            f" label {printable(result.batch.table.cell(row, j).strip())}" for j in labels
+        )
         score = f"{added['score'][row]:.3g}"
         caption = f"#{added['rank'][row]}{label}", f"row {added['row'][row]}: {score}"
         pictures.append(Picture(ink[row], caption))

@@ -17,7 +17,7 @@ from ocsvm_cli.arrays import Floats
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.schema import NUMBER
 from ocsvm_cli.io.atomic import replacing
-from ocsvm_cli.pipeline.scoring import Result, Scoring
+from ocsvm_cli.pipeline.ranking import Ranking
 from ocsvm_cli.pipeline.sweep import Sweep
 from ocsvm_cli.report.pictures import Picture
 from ocsvm_cli.text import printable
@@ -69,10 +69,11 @@ def plot_pictures(pictures: list[Picture], path: str) -> None:
             axes.set_xlabel("\n".join(picture.caption), fontsize=8)
 
 
-def plot_scores(result: Result, levels: Floats, scoring: Scoring, path: str) -> None:
+def plot_scores(ranking: Ranking, path: str) -> None:
     """Every row's score in row order, and under it what is to blame for the worst."""
-    gaussian, zero = scoring.model.machine.kernel.gaussian, scoring.cut.zero
-    heights, marked = levels - zero, min(_MOST_MARKED, result.table.height)
+    run, result, levels = ranking
+    gaussian, zero = run.model.machine.kernel.gaussian, run.cut.zero
+    heights, marked = levels - zero, min(_MOST_MARKED, result.batch.table.height)
     rows = result.added["row"][:marked]
     with _figure(path, 11, 4.2 + 0.21 * marked) as figure:
         axes, key = figure.subplots(2, height_ratios=[3.6, 0.2 + 0.21 * marked])
@@ -84,9 +85,7 @@ def plot_scores(result: Result, levels: Floats, scoring: Scoring, path: str) -> 
         starts = np.arange(0, len(heights), step)
         shown = np.union1d(starts, starts + padded.reshape(-1, step).argmin(axis=1))
         axes.plot(shown + 1, heights[shown], ".", ms=3, color=_BLUE, alpha=0.5, rasterized=True)
-        axes.axhline(
-            scoring.cut.alarm - zero, color=_RED, lw=1, label="cut: rows below are flagged"
-        )
+        axes.axhline(run.cut.alarm - zero, color=_RED, lw=1, label="cut: rows below are flagged")
         axes.plot(rows, heights[rows - 1], "o", mfc="none", color=_RED, label=f"top {marked}")
         if gaussian and np.fmin.reduce(heights, initial=0.0) < -50:
             axes.set_yscale("symlog", linthresh=10)
@@ -113,9 +112,9 @@ def plot_scores(result: Result, levels: Floats, scoring: Scoring, path: str) -> 
             key.text(0.115, place, textwrap.shorten(printable(why), 135), va="center")
 
 
-def plot_sweep(sweep: Sweep, nus: int, path: str) -> None:
+def plot_sweep(sweep: Sweep, path: str) -> None:
     """A panel for each setting on two columns of numbers; otherwise the table as curves."""
-    table = sweep.columns()
+    table, nus = sweep.columns(), sweep.nus
     widths = len(sweep.models) // nus
     if [column.role for column in sweep.models[0].schema.used] == [NUMBER, NUMBER]:
         with _figure(path, max(3.3 * nus, 6), 3.4 * widths + 0.3) as figure:
@@ -138,7 +137,7 @@ def plot_sweep(sweep: Sweep, nus: int, path: str) -> None:
 
 def _boundary_panel(axes: Any, sweep: Sweep, place: int, facts: dict[str, Any]) -> None:
     model = sweep.models[place]
-    points = sweep.values.matrix[:, ~sweep.values.bad]
+    points = sweep.sample.values
     rows, zero = points.shape[1], model.cut().zero
     points = points[:, :: 1 + rows // 5000]
     least, most = np.nanmin(points, axis=1), np.nanmax(points, axis=1)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
+from ocsvm_cli.detection.inspection import Description
+from ocsvm_cli.pipeline.evaluation import Measures
 from ocsvm_cli.table.names import listing
 from ocsvm_cli.text import printable
 
@@ -42,7 +43,7 @@ def aligned(lines: Sequence[Line], width: int) -> str:
     )
 
 
-def data_lines(facts: dict[str, Any], every_column: bool = False) -> list[Line]:
+def data_lines(facts: Description, every_column: bool = False) -> list[Line]:
     """What was read, and which columns were used."""
     most = math.inf if every_column else 20
     rows = f"{facts['rows']:,}"
@@ -61,12 +62,12 @@ def data_lines(facts: dict[str, Any], every_column: bool = False) -> list[Line]:
     return lines
 
 
-def fit_lines(facts: dict[str, Any]) -> list[Line]:
+def fit_lines(facts: Description) -> list[Line]:
     model = f"{_kernel(facts)}, nu {facts['nu']:g}; {facts['support_vectors']:,} support vectors"
     return [*data_lines(facts), ("Model", model), *_alarm_lines(facts)]
 
 
-def inspect_lines(facts: dict[str, Any]) -> list[Line]:
+def inspect_lines(facts: Description) -> list[Line]:
     rows, nu = facts["training_rows"], f"nu is {percent(facts['nu'])}"
     state = "converged" if facts["converged"] else "NOT converged"
     weighted = facts["settings"]["nu"] is None
@@ -97,7 +98,7 @@ def inspect_lines(facts: dict[str, Any]) -> list[Line]:
     return lines + (_guarantee_lines(facts) if "bound" in facts else [])
 
 
-def evaluation_lines(facts: dict[str, Any]) -> list[Line]:
+def evaluation_lines(facts: Measures) -> list[Line]:
     def three(value: float | None) -> str:
         return "undefined" if value is None else f"{value:.3f}"
 
@@ -117,7 +118,7 @@ def evaluation_lines(facts: dict[str, Any]) -> list[Line]:
     ]
 
 
-def _kernel(facts: dict[str, Any]) -> str:
+def _kernel(facts: Description) -> str:
     gamma = f"gamma {facts['gamma']:.4g}"
     details = {
         "rbf": f", {gamma} (width {1 / facts['gamma']:.4g})",
@@ -128,7 +129,7 @@ def _kernel(facts: dict[str, Any]) -> str:
     return str(facts["kernel"] + details[facts["kernel"]])
 
 
-def _alarm_lines(facts: dict[str, Any]) -> list[Line]:
+def _alarm_lines(facts: Description) -> list[Line]:
     asked, expected = facts["alarm_rate"], facts["expected_alarm_rate"]
     text = f"expect {percent(expected)} of new normal rows to be flagged"
     if asked is None and expected > 1.5 * facts["nu"]:
@@ -145,7 +146,7 @@ def _alarm_lines(facts: dict[str, Any]) -> list[Line]:
     return lines
 
 
-def _guarantee_lines(facts: dict[str, Any]) -> list[Line]:
+def _guarantee_lines(facts: Description) -> list[Line]:
     threshold = (
         f"--threshold {facts['threshold']:.6g} puts the cut at rho − 2 × {facts['safety_margin']:g}"
     )

@@ -12,7 +12,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from ocsvm_cli.features.schema import LABEL, NUMBER, SKIPPED, Schema
-from ocsvm_cli.pipeline.scoring import Result
+from ocsvm_cli.pipeline.result import Result
 from ocsvm_cli.table.cells import as_text
 from ocsvm_cli.text import printable
 
@@ -24,27 +24,28 @@ _FORMATS = {"score": ".3g", "log_ratio": ".2f", "p_value": ".2g"}
 def ranking_table(result: Result, schema: Schema, width: int) -> RichTable:
     """As many of the input's columns as fit, those that say which row this is first."""
     added = dict(result.added)
-    errors = added.pop("error", None) or [""] * result.table.height
+    errors = added.pop("error", None) or [""] * result.batch.table.height
     reasons = [printable(e or r) for r, e in zip(added.pop("reasons"), errors, strict=True)]
     columns = [
         (name, [_number(value, _FORMATS.get(key, "d")) for value in values.tolist()])
         for name, (key, values) in zip(result.added_names, added.items(), strict=False)
     ]
-    columns = [column for column in columns if any(column[1]) or not result.table.height]
+    columns = [column for column in columns if any(column[1]) or not result.batch.table.height]
     room = width - sum(_width(name, cells) + _GAP for name, cells in columns)
     longest = _width("reasons", [part for text in reasons for part in text.split("; ")])
 
-    roles = dict(zip(schema.places(result.table), (c.role for c in schema.used), strict=True))
+    roles = dict(zip(schema.places(result.batch.table), (c.role for c in schema.used), strict=True))
     order = sorted(
-        range(len(result.table.names)),
+        range(len(result.batch.table.names)),
         key=lambda j: {LABEL: 0, SKIPPED: 1, NUMBER: 3}.get(roles.get(j, SKIPPED), 2),
     )
     shown: dict[int, tuple[str, list[str], bool]] = {}
     for place in order:
         cells = [
-            printable(cell.strip()) for cell in as_text(result.table.columns[place]).to_pylist()
+            printable(cell.strip())
+            for cell in as_text(result.batch.table.columns[place]).to_pylist()
         ]
-        name = printable(result.table.names[place])
+        name = printable(result.batch.table.names[place])
         if not any(cells):
             continue
         needed = min(_width(name, cells), _WIDEST_CELL) + _GAP

@@ -173,3 +173,26 @@ def test_inspect_gives_the_safer_threshold_and_says_when_the_bound_is_empty(ocsv
 def test_help_has_examples(command, ocsvm):
     run = ocsvm(*command, "-h")
     assert run.status == 0 and "Examples:" in run.out
+
+
+def test_nu_with_an_alarm_rate_is_calibrated(ocsvm):
+    line = [WEEK, "--nu", 0.3, "--alarm-rate", 0.05]
+    facts = json.loads(ocsvm("fit", *line, "-m", "m", "--json").out)
+    assert (facts["nu"], facts["alarm_rate"]) == (0.3, 0.05)
+    assert facts["outliers"] <= 0.3 * facts["training_rows"] <= facts["support_vectors"]
+    assert 90 <= len(ocsvm("rank", *line, "-n", 0, "--only-anomalies").rows) <= 110
+
+
+def test_scoring_takes_more_words_for_missing(ocsvm, model, write, day):
+    path = write(day[0] + day[200].replace(",,", ",offline,"))
+    ocsvm("score", path, "-m", model).refuses("offline")
+    expected = ocsvm("score", DAY, "-m", model).column("p_value")[199:200]
+    assert ocsvm("score", path, "-m", model, "--na", "OFFLINE").column("p_value") == expected
+
+
+def test_evaluate_prints_each_measure_under_its_own_name(ocsvm, model):
+    line = ["evaluate", DAY, "-m", model, "--truth", "fault", "--alarm-rate", 0.2]
+    facts, text = json.loads(ocsvm(*line, "--json").out), " ".join(ocsvm(*line).out.split())
+    assert facts["precision"] == 7 / facts["flagged"] and facts["recall"] == 1
+    assert facts["false_alarm_rate"] == (facts["flagged"] - 7) / 281
+    assert f"Precision {facts['precision']:.3f} Recall 1.000" in text

@@ -108,7 +108,7 @@ def test_a_fit_that_cannot_finish_writing_leaves_the_old_model(write, tmp_path):
 
 
 def test_a_crash_is_2():
-    code = "import ocsvm_cli.io.reader as r, ocsvm_cli.cli.main as m; r.concatenate = None; m.run()"
+    code = "import ocsvm_cli.detector as d, ocsvm_cli.cli.main as m; d.read_sample = None; m.run()"
     run = subprocess.run([sys.executable, "-c", code, "rank", DAY], capture_output=True, text=True)
     assert (run.returncode, run.stderr.count("\n")) == (2, 1) and "TypeError" in run.stderr
 

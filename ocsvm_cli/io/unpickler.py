@@ -1,4 +1,4 @@
-"""The model file: a joblib dump of a plain dict of builtins and numeric arrays.
+"""Read a joblib dump of builtins and numeric arrays without running anything in it.
 
 `joblib.load` would run whatever a file tells it to. This module reads the pickle opcodes itself,
 knows only those that build data, and never imports or calls anything that a file names.
@@ -8,20 +8,11 @@ from __future__ import annotations
 
 import io
 import math
-import os
 import pickletools
 import re
-import zlib
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-
-from ocsvm_cli.errors import InputError
-from ocsvm_cli.io.atomic import replacing
-
-FORMAT = "ocsvm-model"
-FORMAT_VERSION = 1
 
 _WRAPPER, _DTYPE = "joblib.numpy_pickle NumpyArrayWrapper", "numpy dtype"
 _NAMES = (_WRAPPER, _DTYPE, "numpy ndarray")
@@ -30,67 +21,7 @@ _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
 _TUPLES = {"EMPTY_TUPLE": 0, "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
 
 
-def write_model(content: dict[str, Any], path: str | os.PathLike[str]) -> None:
-    import joblib
-
-    whole = {"format": FORMAT, "format_version": FORMAT_VERSION, **content}
-    # joblib asks the file for its position, which a pipe cannot tell.
-    joblib.dump(whole | {"checksum": _checksum(whole)}, data := io.BytesIO(), protocol=3)
-    with replacing(path) as file:
-        file.write(data.getbuffer())
-
-
-def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
-    try:
-        with open(path, "rb") as file:
-            start = file.read(1)
-            data = start + file.read() if start == b"\x80" else b""
-    except OSError as error:
-        raise InputError(f"cannot read the model {path}: {error.strerror}") from None
-    damaged = InputError(f"the model {path} is damaged; restore it, or fit it again")
-    foreign = InputError(f"{path} is not an ocsvm model" + ("" if start else ": it is empty"))
-    try:
-        content = _Unpickler(data).load()
-    except Exception:  # whatever goes wrong, the cause is the file
-        raise (damaged if FORMAT.encode() in data[:64] else foreign) from None
-    if not isinstance(content, dict) or str(content.get("format")) != FORMAT:
-        raise foreign
-    version = content.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(
-            f"the model {path} has format {version}, from a newer ocsvm than this one, which reads "
-            f"up to format {FORMAT_VERSION}; upgrade ocsvm"
-        )
-    if str(content.pop("checksum", None)) != str(_checksum(content, most=4 * len(data))):
-        raise damaged
-    return content
-
-
-def _checksum(content: dict[str, Any], most: float = math.inf) -> int | None:
-    """None if the content unfolds to over `most` bytes or steps, as only a crafted file can."""
-    checksum = 0
-    for piece in _pieces(content):
-        checksum = zlib.crc32(piece, checksum)
-        if (most := most - 1 - len(piece) / 8) < 0:
-            return None
-    return checksum
-
-
-def _pieces(content: object) -> Iterator[bytes | memoryview]:
-    waiting = [content]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, dict | list | tuple):
-            yield b"[%d]" % len(value)
-            waiting += [*value, *value.values()] if isinstance(value, dict) else value
-        elif isinstance(value, np.ndarray):
-            yield f"{value.dtype.str}{value.shape}".encode()
-            yield np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
-        else:
-            yield ascii(value).encode()
-
-
-class _Unpickler:
+class Unpickler:
     """Lists stand in for the two objects that joblib writes for an array."""
 
     def __init__(self, data: bytes) -> None:

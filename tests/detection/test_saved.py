@@ -40,7 +40,7 @@ def test_joblib_reads_it_as_plain_data(model):
         )
 
     content = joblib.load(model)
-    assert content["format_version"] == 1
+    assert content["format_version"] == 2
     assert kinds(content) <= {dict, list, str, int, float, bool, type(None), *"fiub"}
 
 
@@ -59,8 +59,8 @@ def test_a_stranger_s_file_is_refused_and_nothing_in_it_runs(content, dump, ocsv
 
 
 def test_a_newer_format_is_refused(ocsvm, model):
-    joblib.dump(joblib.load(model) | {"format_version": 2}, "new.joblib")
-    ocsvm("inspect", "-m", "new.joblib").refuses("format 2", "upgrade")
+    joblib.dump(joblib.load(model) | {"format_version": 3}, "new.joblib")
+    ocsvm("inspect", "-m", "new.joblib").refuses("format 3", "upgrade")
 
 
 def test_damage_is_refused_or_harmless(model, write):
@@ -100,3 +100,19 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(write, tmp_path):
         file.write(b"half")
         raise KeyboardInterrupt
     assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_migrated_model_is_saved_whole(tmp_path):
+    old = Detector.load(KEPT / "format_1.joblib")
+    old.save(tmp_path / "m")
+    new, rows = Detector.load(tmp_path / "m"), KEPT / "format_1_rows.csv"
+    assert new.inspect() == old.inspect()
+    assert new.predict(rows, explain=True).equals(old.predict(rows, explain=True))
+
+
+def test_a_model_that_would_not_open_again_replaces_nothing(model, write):
+    path, detector = write("old"), Detector.load(model)
+    detector._model = detector.model._replace(typical=np.array(["not numbers"]))
+    with pytest.raises(InputError, match="left as it was"):
+        detector.save(path)
+    assert path.read_text() == "old"

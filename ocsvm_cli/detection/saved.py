@@ -1,0 +1,168 @@
+"""The saved form of a model, written out field by field so that no rename can change it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ocsvm_cli.detection.calibration import Calibration
+from ocsvm_cli.detection.copies import Copies
+from ocsvm_cli.detection.migrations import migrate
+from ocsvm_cli.detection.model import DataFacts, FitFacts, Model
+from ocsvm_cli.detection.saved_schema import load_schema, save_schema
+from ocsvm_cli.detection.settings import Settings
+from ocsvm_cli.errors import InputError
+from ocsvm_cli.features.block import Block, Encoder
+from ocsvm_cli.features.indicators import Blanks, Choices, Firsts
+from ocsvm_cli.features.profile import Profile
+from ocsvm_cli.features.scaled import Scaled
+from ocsvm_cli.io.atomic import replacing
+from ocsvm_cli.io.saved_file import SavedFormat
+from ocsvm_cli.svm.kernels import Kernel
+from ocsvm_cli.svm.machine import Machine
+from ocsvm_cli.svm.theory import Geometry
+
+Saved = dict[str, Any]
+
+MODEL_FORMAT = SavedFormat("model", version=2, remedy="restore it, or fit it again")
+_BLOCKS: dict[str, Callable[[Saved], Block]] = {
+    "scaled": Scaled.load,
+    "blanks": Blanks.load,
+    "choices": Choices.load,
+    "firsts": Firsts.load,
+}
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    """The bytes are read back first, so a model that would not open never replaces one."""
+    data = MODEL_FORMAT.pack(plain(_model_fields(model)))
+    try:
+        _model_from(MODEL_FORMAT.unpack(data, path), path)
+    except InputError:
+        raise InputError(f"this model would not open again, so {path} is left as it was") from None
+    with replacing(path) as file:
+        file.write(data)
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    return _model_from(MODEL_FORMAT.read(path), path)
+
+
+def plain(value: Any) -> Any:
+    """With tuples as lists, and NumPy's scalars as Python's."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _model_fields(model: Model) -> Saved:
+    machine, copies, calibration = model.machine, model.copies, model.calibration
+    return {
+        # Settings are saved under their keywords, which are public and so never renamed.
+        "settings": model.settings._asdict(),
+        "schema": save_schema(model.schema),
+        "profile": model.profile.save(),
+        "blocks": [block.save() for block in model.encoder.blocks],
+        "kernel": {
+            "name": machine.kernel.name,
+            "gamma": machine.kernel.gamma,
+            "degree": machine.kernel.degree,
+            "coef0": machine.kernel.coef0,
+        },
+        "machine": {"vectors": machine.vectors, "alpha": machine.alpha, "rho": machine.rho},
+        "copies": {"keys": copies.keys, "vector": copies.vector, "share": copies.share},
+        "calibration": {"levels": calibration.levels, "repeats": calibration.repeats},
+        "alarm_rate": model.alarm_rate,
+        "typical": model.typical,
+        "facts": _facts_fields(model.facts),
+    }
+
+
+def _model_from(saved: Saved, path: str | os.PathLike[str]) -> Model:
+    try:
+        saved = migrate(saved)
+        given, machine, copies = saved["kernel"], saved["machine"], saved["copies"]
+        kernel = Kernel(given["name"], given["gamma"], degree=given["degree"], coef0=given["coef0"])
+        settings: Saved = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in saved["settings"].items()
+        }
+        return Model(
+            settings=Settings(**settings),
+            schema=load_schema(saved["schema"]),
+            profile=Profile.load(saved["profile"]),
+            encoder=Encoder(tuple(_BLOCKS[block["kind"]](block) for block in saved["blocks"])),
+            machine=Machine(kernel, machine["vectors"], machine["alpha"], rho=machine["rho"]),
+            copies=Copies(copies["keys"], copies["vector"], copies["share"]),
+            calibration=Calibration(
+                saved["calibration"]["levels"], saved["calibration"]["repeats"]
+            ),
+            alarm_rate=saved["alarm_rate"],
+            typical=saved["typical"],
+            facts=_facts_from(saved["facts"]),
+        )
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError):
+        raise MODEL_FORMAT.damaged(path) from None
+
+
+def _facts_fields(facts: FitFacts) -> Saved:
+    data, shape = facts.data, facts.geometry
+    return {
+        "rows": data.rows,
+        "rows_rejected": data.rows_rejected,
+        "title_lines": data.title_lines,
+        "missing_codes": data.missing_codes,
+        "ocsvm_version": facts.ocsvm_version,
+        "fitted_at": facts.fitted_at,
+        "sampled": facts.sampled,
+        "nu": facts.nu,
+        "tol": facts.tol,
+        "converged": facts.converged,
+        "violation": facts.violation,
+        "iterations": facts.iterations,
+        "gross_share": facts.gross_share,
+        "geometry": {
+            "rows": shape.rows,
+            "support_vectors": shape.support_vectors,
+            "outliers": shape.outliers,
+            "w_norm": shape.w_norm,
+            "margin": shape.margin,
+            "total_slack": shape.total_slack,
+            "radius": shape.radius,
+        },
+    }
+
+
+def _facts_from(saved: Saved) -> FitFacts:
+    shape = saved["geometry"]
+    return FitFacts(
+        data=DataFacts(
+            rows=saved["rows"],
+            rows_rejected=saved["rows_rejected"],
+            title_lines=saved["title_lines"],
+            missing_codes=tuple(saved["missing_codes"]),
+        ),
+        ocsvm_version=saved["ocsvm_version"],
+        fitted_at=saved["fitted_at"],
+        sampled=saved["sampled"],
+        nu=saved["nu"],
+        tol=saved["tol"],
+        converged=saved["converged"],
+        violation=saved["violation"],
+        iterations=saved["iterations"],
+        gross_share=saved["gross_share"],
+        geometry=Geometry(
+            rows=shape["rows"],
+            support_vectors=shape["support_vectors"],
+            outliers=shape["outliers"],
+            w_norm=shape["w_norm"],
+            margin=shape["margin"],
+            total_slack=shape["total_slack"],
+            radius=shape["radius"],
+        ),
+    )

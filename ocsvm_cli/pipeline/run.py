@@ -1,0 +1,81 @@
+"""One run of a model over a stream of tables: parse, add context, encode, score."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ocsvm_cli.arrays import Floats, Mask
+from ocsvm_cli.detection.model import Cut, Model
+from ocsvm_cli.detection.reasons import Explainer
+from ocsvm_cli.features.batch import Batch, Counts
+from ocsvm_cli.pipeline.result import Result
+from ocsvm_cli.table.table import Table
+
+
+class Request(NamedTuple):
+    """What is asked of one run. Both ways to move the cut are None for the model's own."""
+
+    alarm_rate: float | None = None
+    threshold: float | None = None
+    predict: bool = False
+    explain: bool = False
+    only_anomalies: bool = False
+
+
+class Run(NamedTuple):
+    model: Model
+    cut: Cut
+    request: Request
+    on_bad_row: str
+
+    def batches(self, tables: Iterable[Table]) -> Iterator[Batch]:
+        """If a bad row ends the run, the rows above it come first, wherever the tables were cut."""
+        for table in tables:
+            batch = self.model.parse(table)
+            if batch.causes and self.on_bad_row == "fail":
+                if good := min(batch.causes):
+                    yield batch.take(np.arange(good))
+                raise batch.first_error()
+            yield batch
+
+    def results(self, tables: Iterable[Table]) -> Iterator[Result]:
+        """Every row that is asked for, with its scores, as soon as it has been read."""
+        for batch in self.batches(tables):
+            levels = self.levels(batch, self.cut.alarm if self.request.only_anomalies else np.inf)
+            flagged = self.flagged(batch, levels)
+            rows = np.flatnonzero(self.shown(batch, flagged))
+            shown, added = batch.keep(rows), self.scores(levels[rows])
+            if self.request.predict:
+                added["prediction"] = np.where(flagged[rows], -1, 1)
+            if self.request.explain:
+                added["reasons"] = Explainer(self.model).reasons(shown, flagged[rows])
+            counts = Counts.of(batch, int(flagged.sum()))
+            yield Result(shown, rows=rows, added=added | self.errors(shown), counts=counts)
+
+    def levels(self, batch: Batch, bar: float = np.inf) -> Floats:
+        """NaN for a bad row, and infinity for a row that is proved to lie above `bar`."""
+        levels = np.full(batch.height, np.nan)
+        levels[~batch.bad] = self.model.levels(batch.good_values, bar)
+        return levels
+
+    def kept(self, batch: Batch) -> Mask:
+        """All rows but the bad ones that are skipped."""
+        return ~batch.bad | (self.on_bad_row == "flag")
+
+    def flagged(self, batch: Batch, levels: Floats) -> Mask:
+        return self.kept(batch) & (batch.bad | (levels < self.cut.alarm))
+
+    def shown(self, batch: Batch, flagged: Mask) -> Mask:
+        return flagged if self.request.only_anomalies else self.kept(batch)
+
+    def scores(self, levels: Floats) -> dict[str, Any]:
+        scores = self.model.scores(levels, self.cut)
+        return {"score": scores.score, "log_ratio": scores.log_ratio, "p_value": scores.p_value}
+
+    def errors(self, batch: Batch) -> dict[str, Any]:
+        if self.on_bad_row != "flag":
+            return {}
+        return {"error": [batch.causes.get(row, "") for row in range(batch.height)]}
