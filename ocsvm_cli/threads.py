@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 from collections import deque
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -21,15 +23,53 @@ if TYPE_CHECKING:
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_SLICE_VALUES = 1 << 16
+# A slice has at most this many rows, and about as many values as fit a core's own cache.
+_MOST_ROWS, _CACHED_VALUES = 8000, 1 << 16
+# A slice that is one thread's task is larger, since kernel sums make many calls for each.
+_FEWEST_TASK_ROWS, _TASK_VALUES = 640, 1 << 19
+
+_ROOT = Path("/")
 
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
 
 
 def thread_count() -> int:
     """The threads that work may use: the limit in force, or every core open to this process."""
+    if jobs := _jobs.get():
+        return jobs
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _jobs.get() or cores or 1
+    return math.ceil(min(cores or 1, cpu_quota(_ROOT)))
+
+
+@cache
+def cpu_quota(root: Path) -> float:
+    """How many cores' time Linux's control groups allow this process, or infinity.
+
+    The least quota of its group and the groups above it counts. In a container, the group's path
+    may not exist, and the top folder then stands for it.
+    """
+    quotas = [math.inf]
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if not controllers:  # version 2
+            top, files = "sys/fs/cgroup", ["cpu.max"]
+        elif "cpu" in controllers.split(","):
+            top, files = "sys/fs/cgroup/cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        else:
+            continue
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            words = " ".join(_read(root / top / folder / name) for name in files).split()
+            if len(words) == 2 and words[0].isdigit():  # no quota is "max" or -1
+                quotas.append(int(words[0]) / int(words[1]))
+    return min(quotas)
+
+
+def _read(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes())
+    except OSError:
+        return ""
 
 
 @contextmanager
@@ -123,17 +163,20 @@ def spread(
 
 def slices(rows: int, width: int, fewest: int = 64) -> list[slice]:
     """Runs of at least `fewest` rows that are small enough to stay in the cache."""
-    step = max(fewest, min(8000, _SLICE_VALUES // width))
+    step = max(fewest, min(_MOST_ROWS, _CACHED_VALUES // width))
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 
 def by_slices(work: Callable[[slice], Floats], rows: int, width: int) -> Floats:
     """One number a row, worked out slice by slice.
 
-    A few slices are taken in turn, which leaves the threads to the work inside them.
+    The slices do not depend on the number of threads, so that rounding does not either. Fewer
+    slices than threads are taken in turn, which leaves the threads to the work inside them.
     """
-    parts = slices(rows, width, fewest=640)
-    if len(parts) < 8:
-        return np.concatenate([np.zeros(0), *map(work, parts)])
+    count = -(-rows // max(_FEWEST_TASK_ROWS, min(_MOST_ROWS, _TASK_VALUES // width)))
+    if count <= 1:
+        return work(slice(0, rows)) if rows else np.zeros(0)
+    step = -(-rows // (count + count % 2))  # an even number keeps two cores equally busy
+    parts = [slice(start, start + step) for start in range(0, rows, step)]
     with serial_blas:
-        return np.concatenate(spread(work, parts))
+        return np.concatenate(spread(work, parts, len(parts) >= thread_count()))

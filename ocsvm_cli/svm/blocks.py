@@ -66,7 +66,7 @@ class Blocks:
         if last and free < _POLISHED_FREE:
             eps = min(eps, self.polish)
         by_pairs = free < _FEW_FREE and self._pairs_are_quick
-        matrix, stride = kernel_matrix(self.kernel, lifted, rough=not by_pairs), 1 + len(f) // 16
+        matrix, stride = kernel_matrix(self.kernel, lifted, single=not by_pairs), 1 + len(f) // 16
         apart = spacing(matrix[::stride].copy(), stride)
         self.crowded |= apart < CROWDED
         if by_pairs:

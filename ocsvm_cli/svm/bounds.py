@@ -9,36 +9,33 @@ A few coarse cells settle most rows, and ever finer ones are tried on the rows t
 
 from __future__ import annotations
 
+import math
 import threading
 
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.svm.cells import cells_of, means_by_cell
-from ocsvm_cli.svm.kernels import LOWEST_EXPONENT, NATS, as_partners, power
+from ocsvm_cli.svm.kernels import LOWEST_EXPONENT, NATS, ROUNDOFF, as_partners, power, product_error
 from ocsvm_cli.threads import slices
 
 # The number of cells in each round. A last round takes every support vector by itself.
-_CELL_COUNTS = (32, 192, 1024)
+_CELL_COUNTS = (32, 256, 1024)
 # A round needs this many support vectors a cell to be much cheaper than the last one.
 _FEWEST_IN_CELL = 3
-# The relative rounding error of one operation in single precision.
-_ROUNDOFF = 2.0**-24
 
 
 class LowerBounds:
     """Bounds on f for lifted support vectors. Cells are made when a row first needs them."""
 
     def __init__(self, lifted: Floats, alpha: Floats) -> None:
-        self._points, self._alpha = lifted[alpha > 0, :-2], alpha[alpha > 0]
+        self._points, self._alpha = lifted[:, :-2], alpha
         total = len(self._alpha)
         self._counts = [count for count in _CELL_COUNTS if count * _FEWEST_IN_CELL <= total]
         self._counts.append(total)
         self._partners: dict[int, Floats] = {}
         self._lock = threading.Lock()
-        # A product of m terms errs by at most m·roundoff·Σ|term|, and |z·z'| ≤ |h| + |h'|. So
-        # lowering h and h' by this share of their size outweighs all rounding in an exponent.
-        self._allowance = 2 * (lifted.shape[1] + 4) * _ROUNDOFF
+        self._allowance = product_error(lifted)
 
     def unproven(self, lifted: Floats, bars: Floats) -> Indices:
         """The lifted rows whose log f is not proved to reach their bar."""
@@ -68,17 +65,23 @@ class LowerBounds:
             return self._partners[count]
 
     def _lowered(self, halves: Floats, shift: Floats) -> Floats:
+        """h plus a shift, less enough to outweigh all rounding in an exponent."""
         lowered: Floats = halves + shift - self._allowance * (np.abs(halves) + np.abs(shift))
         return lowered
 
 
 def _reaches_one(rows: Floats, partners: Floats) -> Mask:
     """Whether each row's terms surely add up to 1 or more."""
-    count, lowest = partners.shape[1], LOWEST_EXPONENT[4]
-    sums, ones = np.empty(len(rows)), np.ones(count, np.float32)
-    for part in slices(len(rows), count // 2 + 1, fewest=32):
+    count = partners.shape[1]
+    reached, ones = np.empty(len(rows), dtype=bool), np.ones(count, np.float32)
+    enough = 1 + 2 * (count + 8) * ROUNDOFF  # allows for rounding in `power` and in the sum
+    for part in slices(len(rows), 1 + count // 4, fewest=32):
         terms = rows[part] @ partners
-        sums[part] = power(terms.clip(lowest, -lowest, out=terms), out=terms) @ ones
-    # The margin covers rounding in `power` and in the sum.
-    reached: Mask = sums > 1 + 2 * (count + 8) * _ROUNDOFF
+        # The largest term settles most rows either way, and spares them `power`.
+        peaks = np.take_along_axis(terms, terms.argmax(axis=1)[:, None], axis=1)[:, 0]
+        close = np.flatnonzero((peaks < 0) & (peaks > -math.log(count) / NATS))
+        terms = terms.take(close, axis=0)
+        terms.clip(LOWEST_EXPONENT[4], 0.0, out=terms)
+        reached[part] = (peaks >= 0) & (peaks < np.inf)
+        reached[part.start + close] = power(terms, out=terms) @ ones > enough
     return reached

@@ -22,7 +22,7 @@ _PARTIAL_CUT = 0.1
 _PATIENCE = 3
 
 
-def descend(blocks: Blocks, rows: Rows, eps: float, rough: bool, share: float = np.inf) -> float:
+def descend(blocks: Blocks, rows: Rows, eps: float, single: bool, share: float = np.inf) -> float:
     """Improve `rows` until optimal to `eps`, and to `share` of the mean f of the support vectors.
 
     Returns Σ|Δα| over the updates of `f`, which bounds the error that rough ones add.
@@ -42,7 +42,7 @@ def descend(blocks: Blocks, rows: Rows, eps: float, rough: bool, share: float = 
         if 2 * size < len(chosen) < len(f) / 2:
             # Shrinking: while few rows matter, keep only their f up to date.
             block = rows.take(chosen)
-            descend(blocks, block, eps, rough)
+            descend(blocks, block, eps, single)
         else:
             least = 0 if quick else _SURE_ROWS[0]
             thin_to = max(least, _THINNED_ROWS) if blocks.crowded else 0
@@ -58,7 +58,7 @@ def descend(blocks: Blocks, rows: Rows, eps: float, rough: bool, share: float = 
             alpha[chosen], sources = block.alpha, block.lifted.take(changed, axis=0)
             # A gap that will not close may be the noise of rough updates.
             f += KernelSum(
-                blocks.kernel, sources, change[changed], rough and fruitless < _PATIENCE
+                blocks.kernel, sources, change[changed], single and fruitless < _PATIENCE
             )(lifted)
             moved += float(np.abs(change).sum())
         elif not quick:

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
-from ocsvm_cli.errors import InputError, NotFittedError
+from ocsvm_cli.errors import InputError
 from ocsvm_cli.svm.duplicates import share_out
 from ocsvm_cli.svm.kernels import KERNELS
 from ocsvm_cli.svm.parameters import Parameters
 from ocsvm_cli.svm.training import TrainingSet
+from ocsvm_cli.svm.validation import as_rows, as_weights, check_names, feature_names, not_fitted
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -48,10 +49,13 @@ class OneClassSVMDetector:
         """Train on the rows of X. A weight of 2 counts a row twice; `y` is ignored."""
         parameters = Parameters(**self.get_params())
         parameters.check()
-        rows = _as_rows(X)
+        rows = as_rows(X)
         if not rows.size:
-            raise InputError(f"X is empty: it has {len(rows)} rows and {rows.shape[1]} columns")
-        weights = _as_weights(sample_weight, len(rows))
+            missing = "feature" if len(rows) else "sample"  # in scikit-learn's words
+            raise InputError(
+                f"X is empty: 0 {missing}(s) (shape={rows.shape}) while a minimum of 1 is required."
+            )
+        weights = as_weights(sample_weight, len(rows))
         kept = np.flatnonzero(weights)
         present = rows if len(kept) == len(rows) else rows[kept]
         self._machine, solution, distinct = TrainingSet(present, weights[kept]).train(parameters)
@@ -70,19 +74,27 @@ class OneClassSVMDetector:
         self.converged_ = solution.converged
         self.gamma_ = self._machine.kernel.gamma
         self.n_features_in_: int = rows.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if (names := feature_names(X)) is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        """The kernel sum minus rho: negative for an anomaly."""
+        """The kernel sum minus rho: negative for an anomaly.
+
+        A Gaussian sum may have a relative error of 1e-5, but never one that changes the sign.
+        """
         if not hasattr(self, "_machine"):
-            raise NotFittedError("this OneClassSVMDetector is not fitted yet; call fit first")
-        rows = _as_rows(X)
+            raise not_fitted("this OneClassSVMDetector is not fitted yet; call fit first")
+        rows = as_rows(X)
         if rows.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {rows.shape[1]} features, but OneClassSVMDetector is expecting "
                 f"{self.n_features_in_} features as input"
             )
-        scores = self._machine.sums(rows) - self.offset_
+        if hasattr(self, "feature_names_in_") and (names := feature_names(X)) is not None:
+            check_names(names, list(self.feature_names_in_))
+        scores = self._machine.scores(rows)
         if np.isnan(scores).any():
             raise InputError(f"the {self.kernel} kernel overflows on these values")
         return scores
@@ -183,41 +195,3 @@ class OneClassSVMDetector:
             "R.-E. Fan, P.-H. Chen and C.-J. Lin. Working Set Selection Using Second Order "
             "Information for Training Support Vector Machines. JMLR 6, 2005.",
         ]
-
-
-def _as_numbers(values: ArrayLike, name: str) -> Floats:
-    if hasattr(values, "toarray"):
-        raise InputError(f"{name} is sparse; pass {name}.toarray()")
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind in "cmM":
-            raise ValueError(f"{array.dtype} data is not supported")
-        numbers = np.asarray(array, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold real numbers: {error}") from None
-    if not np.isfinite(numbers).all():
-        place = ", ".join(map(str, np.argwhere(~np.isfinite(np.atleast_1d(numbers)))[0]))
-        raise InputError(f"{name}[{place}] is NaN or infinite")
-    return numbers
-
-
-def _as_rows(values: ArrayLike) -> Floats:
-    rows = _as_numbers(values, "X")
-    if rows.ndim != 2:
-        raise InputError(
-            f"X must be 2-D (rows × features), not {rows.ndim}-D. Reshape your data: "
-            "X.reshape(-1, 1) for one feature, X.reshape(1, -1) for one row"
-        )
-    return rows
-
-
-def _as_weights(values: ArrayLike | None, count: int) -> Floats:
-    weights = np.ones(count) if values is None else _as_numbers(values, "sample_weight")
-    if weights.ndim == 0:
-        weights = np.full(count, weights)
-    if weights.shape != (count,):
-        raise InputError(f"sample_weight has shape {weights.shape}, but X has {count} rows")
-    if weights.min() < 0 or weights.max() == 0:
-        raise InputError("sample_weight must not be negative, nor all zero")
-    # Only their ratios matter, apart from the scale of `tol`.
-    return weights if 1e-6 < weights.max() < 1e12 else weights / weights.max()

@@ -20,7 +20,9 @@ KERNELS = ("rbf", "linear", "poly", "sigmoid")
 # Coordinates are held below this, so that their squares stay finite.
 _LARGEST = 1e140
 # Past this gamma·‖x − centre‖², cancellation in the product costs more than 1e-11.
-_FAR = 1e4
+FAR = 1e4
+# The relative rounding error of one operation in single precision.
+ROUNDOFF = 2.0**-24
 # Where NumPy has vector code for `exp2` it beats `exp`, and exponents are kept in bits.
 _EXP2_CODE = opt_func_info("^exp2$", "float32").get("exp2", {}).get("ff", {})
 _IN_BITS = not _EXP2_CODE.get("current", "baseline").startswith("baseline")
@@ -114,14 +116,23 @@ def reach(lifted: Floats) -> float:
     return -float(lifted[:, -2].min(initial=0.0))
 
 
+def product_error(lifted: Floats) -> float:
+    """The most that single precision can move a Gaussian exponent, as a share of |h| + |h'|.
+
+    A product of m terms errs by at most m·roundoff·Σ|term|, and |z·z'| ≤ |h| + |h'|. The four more
+    are for rounding the factors.
+    """
+    return 2 * (int(lifted.shape[1]) + 4) * ROUNDOFF
+
+
 def exponents(
     lifted: Floats, partners: Floats, reaches: tuple[float, float], out: Floats | None = None
 ) -> Floats:
     """−gamma·‖x − y‖² for every pair, in units of `NATS`."""
     values: Floats = np.matmul(lifted, partners, out=out)
-    if values.itemsize == 8 and min(reaches) > _FAR:
+    if values.itemsize == 8 and min(reaches) > FAR:
         # Neighbours that are both far from the centre lose their digits; subtract them directly.
-        far = np.flatnonzero(lifted[:, -2] < -_FAR)
+        far = np.flatnonzero(lifted[:, -2] < -FAR)
         i, j = np.nonzero(values[far] > 1e-12 * lifted[far, -2:-1] - 60.0)
         i = far[i]
         step = 1 + (1 << 20) // len(partners)

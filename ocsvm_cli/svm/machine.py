@@ -21,13 +21,16 @@ from ocsvm_cli.svm.kernels import (
     power,
     reach,
 )
-from ocsvm_cli.svm.products import BLOCK_BYTES, KernelSum, rough_error
+from ocsvm_cli.svm.products import BLOCK_BYTES, KernelSum, single_error
+from ocsvm_cli.svm.quick import QUICK_ERROR as QUICK_ERROR
+from ocsvm_cli.svm.quick import QuickSums, dither
 from ocsvm_cli.threads import by_slices, serial_blas, spread
 
 # A Gaussian sum below this has run into the floor on exponents.
 _UNDERFLOW = 1e-240
-# The relative error that `quick_levels` allows in f, which is the absolute error in a level.
-QUICK_ERROR = 1e-5
+# Only an exact level tells on which side of a cut a row lies, if its quick level is this close.
+# That covers even the worst case, in which all rounding errors have the same sign.
+DOUBT = 100 * QUICK_ERROR
 # Fewer rows than this are summed exactly sooner than a shortcut is set up.
 _FEWEST_FOR_SHORTCUTS = 256
 
@@ -47,7 +50,7 @@ class Machine:
 
     def __init__(self, kernel: Kernel, vectors: Floats, alpha: Floats, rho: float) -> None:
         self.kernel, self.vectors, self.alpha, self.rho = kernel, vectors, alpha, rho
-        self._centre = centre_of(vectors)
+        self._centre = centre_of(vectors) + dither(kernel, vectors.shape[1])
 
     def __reduce__(self) -> tuple[type[Machine], tuple[Kernel, Floats, Floats, float]]:
         return Machine, (self.kernel, self.vectors, self.alpha, self.rho)
@@ -55,6 +58,15 @@ class Machine:
     def sums(self, rows: Floats) -> Floats:
         """f at each row."""
         return by_slices(lambda part: self._sum(self._lift(rows[part])), *rows.shape)
+
+    def scores(self, rows: Floats) -> Floats:
+        """f − rho, with f as from `quick_levels`, but exact where its sign could be in doubt."""
+        if not self.kernel.gaussian:
+            return self.sums(rows) - self.rho
+        scores = np.exp(self.quick_levels(rows)) - self.rho
+        if len(close := np.flatnonzero(np.abs(scores) <= DOUBT * self.rho)):
+            scores[close] = self.sums(rows[close]) - self.rho
+        return scores
 
     def levels(self, rows: Floats, own: Own | None = None) -> Floats:
         """What orders rows: log f for the Gaussian kernel, exact at any distance; else f."""
@@ -82,26 +94,27 @@ class Machine:
 
     def quick_levels(self, rows: Floats, own: Own | None = None) -> Floats:
         """`levels`, but a Gaussian f may be off by the share `QUICK_ERROR`."""
-        return self.levels(rows, own)
+
+        def estimate(lifted: Floats, left_out: Floats) -> Floats:
+            levels, errors = self._quick(lifted)
+            with np.errstate(all="ignore"):  # a sum that is all own term gives NaN
+                kept = 1 - np.exp(left_out - levels)
+                return np.where(errors <= QUICK_ERROR * kept, levels + np.log(kept), np.nan)
+
+        return self._with_shortcut(rows, own, estimate)
 
     def levels_below(self, rows: Floats, own: Own | None, bar: float) -> Floats:
         """`levels`, but +inf for most rows whose level is at or above `bar`, and for no others."""
-        if not self.kernel.gaussian or len(rows) < _FEWEST_FOR_SHORTCUTS:
-            return self.levels(rows, own)
 
-        def below(part: slice) -> Floats:
-            some, mine = rows[part], None if own is None else own.take(part)
-            bars = np.full(len(some), float(bar))
-            if mine is not None:  # the bounds include a row's own term, so raise its bar by that
-                removed = self._own_weights(mine)
-                bars[removed > 0] = np.logaddexp(bar, np.log(removed[removed > 0]))
-            left = self._bounds.unproven(self._lift(some), bars)
-            levels = np.full(len(some), np.inf)
-            levels[left] = self.levels(some[left], None if mine is None else mine.take(left))
+        def prove(lifted: Floats, left_out: Floats) -> Floats:
+            # The bounds include a row's own term, so its bar is raised by that.
+            bars = np.full(len(lifted), float(bar))
+            np.logaddexp(bars, left_out, out=bars, where=left_out > -np.inf)
+            levels = np.full(len(lifted), np.inf)
+            levels[self._bounds.unproven(lifted, bars)] = np.nan
             return levels
 
-        with serial_blas:
-            return by_slices(below, *rows.shape)
+        return self._with_shortcut(rows, own, prove)
 
     def local_means(self, rows: Floats, values: Floats, own: Own | None = None) -> Floats:
         """For each row, the mean of `values` over the support vectors by their shares of f.
@@ -116,9 +129,9 @@ class Machine:
 
     def lower_bounds(self, rows: Floats, count: int, own: Own | None = None) -> Floats:
         """A floor under the Gaussian f from `count` of its terms, all of them being positive."""
-        part = KernelSum(self.kernel, self._lifted[:count], self.alpha[:count], rough=True)
+        part = KernelSum(self.kernel, self._lifted[:count], self.alpha[:count], single=True)
         lifted = self._lift(rows)
-        bounds: Floats = part(lifted) * (1 - rough_error(lifted)) - 1e-20
+        bounds: Floats = part(lifted) * (1 - single_error(lifted)) - 1e-20
         if own is not None:
             bounds -= np.where(
                 (own.vector >= 0) & (own.vector < count), self.alpha[own.vector], 0.0
@@ -140,6 +153,30 @@ class Machine:
     @cached_property
     def _bounds(self) -> LowerBounds:
         return LowerBounds(self._lifted, self.alpha)
+
+    @cached_property
+    def _quick(self) -> QuickSums:
+        return QuickSums(self.kernel, self._lifted, self.alpha)
+
+    def _with_shortcut(
+        self, rows: Floats, own: Own | None, shortcut: Callable[[Floats, Floats], Floats]
+    ) -> Floats:
+        """`shortcut(lifted rows, logs of their own terms)`, and exact levels where it gives NaN."""
+        if not self.kernel.gaussian or len(rows) < _FEWEST_FOR_SHORTCUTS:
+            return self.levels(rows, own)
+        left_out = np.full(len(rows), -np.inf)
+        if own is not None:
+            weights = self._own_weights(own)
+            np.log(weights, out=left_out, where=weights > 0)
+
+        def of(part: slice) -> Floats:
+            return shortcut(self._lift(rows[part]), left_out[part])
+
+        with serial_blas:
+            levels = by_slices(of, *rows.shape)
+        if len(left := np.flatnonzero(np.isnan(levels))):
+            levels[left] = self.levels(rows[left], None if own is None else own.take(left))
+        return levels
 
     def _own_weights(self, own: Own) -> Floats:
         return np.where(own.vector >= 0, self.alpha[own.vector] * own.share, 0.0)

@@ -18,23 +18,23 @@ _BLOCK_COLUMNS = 512
 # Multiplications below which threads cost more than they save.
 _THREADED_WORK = 1.5e7
 # Rows with gamma·‖x − centre‖² above this are too far out for single precision.
-_ROUGH_REACH = 500.0
+_SINGLE_REACH = 500.0
 # And above this they would overflow it, even as the partners of other rows.
-_LARGEST_ROUGH = 1e30
+_LARGEST_SINGLE = 1e30
 
 
 class KernelSum:
     """f(x) = Σ weightⱼ·k(xⱼ, x) over fixed lifted rows xⱼ.
 
-    A `rough` Gaussian sum works in single precision, twice as fast and within `rough_error`.
+    A `rough` Gaussian sum works in single precision, twice as fast and within `single_error`.
     """
 
-    def __init__(self, kernel: Kernel, lifted: Floats, weights: Floats, rough: bool = False):
+    def __init__(self, kernel: Kernel, lifted: Floats, weights: Floats, single: bool = False):
         self._kernel, self._lifted, self._weights = kernel, lifted, weights
         if kernel.name == "linear":
             lifted, weights = (weights @ lifted)[None, :], np.ones(1)
-        self._rough = rough and kernel.gaussian and reach(lifted) < _LARGEST_ROUGH
-        self._dtype = np.dtype(np.float32 if self._rough else np.float64)
+        self._single = single and kernel.gaussian and reach(lifted) < _LARGEST_SINGLE
+        self._dtype = np.dtype(np.float32 if self._single else np.float64)
         self._count = len(lifted)
         even = -(-self._count // max(1, -(-self._count // _BLOCK_COLUMNS)))
         self._width = 16 * -(-even // 16) or 16  # whole vector registers
@@ -98,8 +98,8 @@ class KernelSum:
             yield self._kernel.block(rows, partners, (extent, partner_extent), out), weights
 
     def _mended(self, sums: Floats, lifted: Floats) -> Floats:
-        if self._rough and reach(lifted) > _ROUGH_REACH:
-            far = lifted[:, -2] < -_ROUGH_REACH
+        if self._single and reach(lifted) > _SINGLE_REACH:
+            far = lifted[:, -2] < -_SINGLE_REACH
             sums[far] = KernelSum(self._kernel, self._lifted, self._weights)(lifted[far])
         return sums
 
@@ -123,34 +123,34 @@ def _aligned(size: int, dtype: np.dtype[Any]) -> Floats:
     return spare[-spare.__array_interface__["data"][0] % 64 // dtype.itemsize :]
 
 
-def kernel_matrix(kernel: Kernel, lifted: Floats, rough: bool = False) -> Floats:
+def kernel_matrix(kernel: Kernel, lifted: Floats, single: bool = False) -> Floats:
     """The whole kernel matrix of a working set."""
     extent = reach(lifted)
-    matrix = np.empty((len(lifted), len(lifted)), np.float32 if rough else np.float64)
-    if rough and extent > _LARGEST_ROUGH:
+    matrix = np.empty((len(lifted), len(lifted)), np.float32 if single else np.float64)
+    if single and extent > _LARGEST_SINGLE:
         return kernel_matrix(kernel, lifted).clip(1e-26, 1.0, out=matrix)
     cast = lifted.astype(matrix.dtype, copy=False)
     partners = as_partners(cast)
-    exact = as_partners(lifted) if rough and extent > _ROUGH_REACH else None
+    exact = as_partners(lifted) if single and extent > _SINGLE_REACH else None
     work = matrix.size * work_per_value(lifted)
     height = _block_height(len(lifted), matrix.itemsize * len(lifted), work)
 
     def fill(start: int) -> None:
         rows, out = slice(start, start + height), matrix[start : start + height]
         kernel.block(cast[rows], partners, (extent, extent), out)
-        if exact is not None and (far := lifted[rows, -2] < -_ROUGH_REACH).any():
+        if exact is not None and (far := lifted[rows, -2] < -_SINGLE_REACH).any():
             out[far] = kernel.block(lifted[rows][far], exact, (extent, extent)).clip(1e-26, 1.0)
 
     spread(fill, range(0, len(lifted), height), work > _THREADED_WORK)
     return matrix
 
 
-def rough_error(lifted: Floats) -> Floats:
+def single_error(lifted: Floats) -> Floats:
     """A bound on a rough sum's error at each row, as a share of Σ|weightⱼ|·k(xⱼ, x).
 
     A dot product of m terms errs by at most m·ε·(‖z‖ + ‖z'‖)²/2, and only partners within
     e⁻²⁰ of a row count; the constant covers `exp` and the sum over one block.
     """
-    extent = np.minimum(-lifted[:, -2], _ROUGH_REACH)
+    extent = np.minimum(-lifted[:, -2], _SINGLE_REACH)
     error: Floats = 2.0**-24 * ((lifted.shape[1] + 2) * (8 * extent + 60) + _BLOCK_COLUMNS + 8)
     return error

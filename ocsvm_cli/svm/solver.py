@@ -28,7 +28,7 @@ from ocsvm_cli.svm.blocks import Blocks
 from ocsvm_cli.svm.descent import descend
 from ocsvm_cli.svm.duplicates import Distinct
 from ocsvm_cli.svm.kernels import Kernel
-from ocsvm_cli.svm.products import KernelSum, rough_error, work_per_value
+from ocsvm_cli.svm.products import KernelSum, single_error, work_per_value
 from ocsvm_cli.svm.selection import Rows, Violations
 from ocsvm_cli.svm.start import Sketch, first_alpha
 from ocsvm_cli.threads import serial_blas
@@ -186,13 +186,13 @@ class _Level:
     def _sketch(self, coarse: Floats) -> Sketch:
         alpha = np.zeros(len(self.upper))
         alpha[: len(coarse)] = coarse * (self.total / coarse.sum())
-        return Sketch(alpha, self._sum(alpha, rough=True)(self.lifted))
+        return Sketch(alpha, self._sum(alpha, single=True)(self.lifted))
 
     def _wake(self, rows: Mask) -> bool:
         if not rows.any():
             return False
         lifted = self.lifted if rows.all() else self.lifted.compress(rows, axis=0)
-        self.f[rows] = sums = self._sum(self.alpha, rough=True)(lifted)
+        self.f[rows] = sums = self._sum(self.alpha, single=True)(lifted)
         self.summed[rows] = sums if self.kernel.gaussian else self.total
         self.awake |= rows
         return True
@@ -210,7 +210,7 @@ class _Level:
         return unproven
 
     def _refine(self, doubtful: Mask, eps: float) -> None:
-        sums, support = self._sum(self.alpha, rough=False), self.alpha > 0
+        sums, support = self._sum(self.alpha, single=False), self.alpha > 0
         # By symmetry, all the support vectors' sums cost as much as half of them do one by one.
         count = np.count_nonzero(support)
         if self.kernel.gaussian and np.count_nonzero(doubtful & support) > 0.6 * count + 400:
@@ -221,7 +221,7 @@ class _Level:
             chosen = doubtful.nonzero()[0]
             rows = self.rows.take(chosen)
             rows.f[:] = sums(rows.lifted)
-        descend(self.blocks, rows, eps, rough=False)
+        descend(self.blocks, rows, eps, single=False)
         self._set(chosen, rows.alpha)
         self.f[chosen], self.summed[chosen] = rows.f, 0.0
 
@@ -230,16 +230,16 @@ class _Level:
         if (moved := alpha - self.alpha[chosen]).any():
             change = np.zeros(len(self.alpha))
             change[chosen], self.alpha[chosen] = moved, alpha
-            self.f[self.awake] += self._sum(change, rough=True)(self.lifted[self.awake])
+            self.f[self.awake] += self._sum(change, single=True)(self.lifted[self.awake])
             self.summed += np.abs(moved).sum()
 
-    def _sum(self, weights: Floats, rough: bool) -> KernelSum:
+    def _sum(self, weights: Floats, single: bool) -> KernelSum:
         rows = (weights != 0).nonzero()[0]
-        return KernelSum(self.kernel, self.lifted.take(rows, axis=0), weights[rows], rough)
+        return KernelSum(self.kernel, self.lifted.take(rows, axis=0), weights[rows], single)
 
     def _roughness(self) -> Floats:
         if self.kernel.gaussian:
-            return rough_error(self.lifted)
+            return single_error(self.lifted)
         if self.kernel.name == "sigmoid":
             return np.full(len(self.upper), 1e-15)
         # A far row that held α for a while leaves the rounding of its huge terms behind.
