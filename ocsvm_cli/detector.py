@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -13,28 +13,33 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats
 from ocsvm_cli.conventions import Estimator
-from ocsvm_cli.detection.defaults import NOVELTY, RANKING
+from ocsvm_cli.detection.defaults import NOVELTY, RANKING, Purpose
 from ocsvm_cli.detection.fitting import fit_model
 from ocsvm_cli.detection.inspection import DEFAULT_DELTA, Description, describe, describe_with_bound
-from ocsvm_cli.detection.model import Model
-from ocsvm_cli.detection.sample import read_sample
+from ocsvm_cli.detection.model import Cut, Model
+from ocsvm_cli.detection.sample import Sample, read_sample
 from ocsvm_cli.detection.saved import load_model, save_model
+from ocsvm_cli.detection.series_fitting import fit_with_time
 from ocsvm_cli.detection.settings import Settings
 from ocsvm_cli.errors import InputError, NotFittedError
-from ocsvm_cli.features.batch import Counts
+from ocsvm_cli.features.batch import Batch, Counts
 from ocsvm_cli.io.dialect import ReadOptions
+from ocsvm_cli.io.state_file import locked
 from ocsvm_cli.pipeline.evaluation import Evaluation, Measures
 from ocsvm_cli.pipeline.ranking import DEFAULT_TOP, Depth, Ranking, Worst, shortlists
 from ocsvm_cli.pipeline.result import Result, join_results
 from ocsvm_cli.pipeline.run import Request, Run
-from ocsvm_cli.pipeline.source import Piece, Source
+from ocsvm_cli.pipeline.source import Files, Piece, Source
+from ocsvm_cli.pipeline.state import State
 from ocsvm_cli.pipeline.sweep import DEFAULT_NUS, Grid, Sweep, sweep
+from ocsvm_cli.pipeline.watch import Watch
 from ocsvm_cli.table.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Columns: TypeAlias = str | int | Sequence[str | int] | None
+Path: TypeAlias = str | os.PathLike[str]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -105,8 +110,8 @@ class Detector(Estimator):
 
     def fit(self, data: Any, y: object = None) -> Detector:
         """Learn what is normal from mostly clean rows. `y` is ignored."""
-        sample = read_sample(self._source(data).tables, self.settings)
-        self._model, self.counts = fit_model(sample, self.settings, NOVELTY), sample.counts
+        self._model, sample = _fit(self._source(data), self.settings, NOVELTY)
+        self.counts = sample.counts
         return self
 
     def score(
@@ -118,13 +123,16 @@ class Detector(Estimator):
         threshold: float | None = None,
         explain: bool = False,
         only_anomalies: bool = False,
+        state: Path | None = None,
     ) -> pd.DataFrame:
         """The input with `score`, `log_ratio` and `p_value` added, and `reasons` if `explain`.
 
         `alarm_rate` moves the cut, or `threshold` flags the rows whose score is under it.
+        With time, each call goes on from the end of training. With `state`, it goes on from the
+        last call that named this file, and passes over the rows that were seen then.
         """
         request = Request(alarm_rate, threshold, explain=explain, only_anomalies=only_anomalies)
-        return self._result(data, request).as_frame(data)
+        return self._frame(data, request, state)
 
     def predict(
         self,
@@ -134,12 +142,22 @@ class Detector(Estimator):
         threshold: float | None = None,
         explain: bool = False,
         only_anomalies: bool = False,
+        incidents: bool = False,
+        state: Path | None = None,
     ) -> pd.DataFrame:
-        """As `score`, with `prediction` too: 1 for a normal row, -1 for an anomaly."""
+        """As `score`, with `prediction` too: 1 for a normal row, -1 for an anomaly.
+
+        With `incidents`, there is instead a row for each problem in a series.
+        """
         request = Request(
-            alarm_rate, threshold, True, explain=explain, only_anomalies=only_anomalies
+            alarm_rate,
+            threshold,
+            True,
+            explain=explain,
+            only_anomalies=only_anomalies,
+            incidents=incidents,
         )
-        return self._result(data, request).as_frame(data)
+        return self._frame(data, request, state)
 
     def decision_function(self, data: Any) -> Floats:
         """Each row's `score`, which is negative for an anomaly and NaN for a bad row."""
@@ -156,13 +174,15 @@ class Detector(Estimator):
         alarm_rate: float | None = None,
         threshold: float | None = None,
         only_anomalies: bool = False,
+        incidents: bool = False,
     ) -> pd.DataFrame:
-        """The `n` most atypical rows (0 for all), worst first, with reasons.
+        """The `n` most atypical rows or `incidents` (0 for all), worst first, with reasons.
 
         A detector that is not fitted judges the rows by each other, and stays unfitted.
         """
-        request = Request(alarm_rate, threshold, only_anomalies=only_anomalies)
-        return self.ranking(data, request, Depth(n)).result.as_frame(data, leading=True)
+        request = Request(alarm_rate, threshold, only_anomalies=only_anomalies, incidents=incidents)
+        result = self.ranking(data, request, Depth(n)).result
+        return result.as_frame(None) if incidents else result.as_frame(data, leading=True)
 
     def evaluate(
         self,
@@ -220,20 +240,46 @@ class Detector(Estimator):
         detector._model = model
         return detector
 
-    # The commands call the next three, which give the same results without pandas.
+    # The commands call the next four, which give the same results without pandas.
+
+    @contextmanager
+    def remembering(self, request: Request, streaming: bool = False) -> Iterator[State | None]:
+        """The state for `stream`, if the model has time. It is saved if the block succeeds.
+
+        `streaming` says that each piece is safely written before the next is asked for.
+        """
+        run = self._run(self.model, request)
+        with locked(request.state) if request.state is not None else nullcontext():
+            state = run.new_state() if run.model.series else None
+            if state:
+                state.streaming = streaming
+            yield state
+            if state:
+                state.save()
 
     def stream(
-        self, data: Any, request: Request, finish: Callable[[Result], Piece]
+        self,
+        data: Any,
+        request: Request,
+        finish: Callable[[Result], Piece],
+        state: State | None = None,
     ) -> Generator[Piece, None, None]:
         """`finish` of each result, as its rows arrive. On a cluster, the workers call it."""
-        run = self._run(self.model, request)
-        return self._source(data).map(partial(_finished, run, finish), run.model.schema)
+        run, source = self._run(self.model, request), self._source(data)
+        if state and (request.incidents or request.state):
+            state.paused = source.paused
+        return source.map(partial(_finished, run, finish, state), run.model.schema)
 
     def ranking(self, data: Any, request: Request, depth: Depth) -> Ranking:
         source = self._source(data)
         if self.fitted:
             run = self._run(self.model, request)
             worst = Worst(run, depth)
+            if request.incidents:
+                state = run.new_state()
+                return _incident_ranking(
+                    run, state, run.batches(source.tables(run.model.schema), state), depth
+                )
             with closing(source.map(partial(shortlists, run, depth), run.model.schema)) as parts:
                 for shortlist in parts:
                     worst.merge(shortlist)
@@ -242,12 +288,19 @@ class Detector(Estimator):
             raise InputError("--scheduler needs a model: fit one first, and name it with -m")
         settings = self.settings._replace(alarm_rate=request.alarm_rate or self.alarm_rate)
         settings.check()
-        sample = read_sample(source.tables, settings)
-        worst = Worst(self._run(fit_model(sample, settings, RANKING), request), depth)
+        _check_time(settings, request)
+        model, sample = _fit(source, settings, RANKING)
+        worst = Worst(run := self._run(model, request), depth)
+        if request.incidents:
+            state = run.new_state()
+            state.incidents.silences.expect_nobody()
+            return _incident_ranking(run, state, [sample.batch], depth)
         worst.feed(sample.batch)
         return worst.finish()
 
     def sweeping(self, data: Any, grid: Grid) -> Sweep:
+        if self.time is not None:
+            raise InputError("sweep is for the paper's method, which knows nothing of time")
         return sweep(self._source(data), self.settings, grid)
 
     @property
@@ -277,21 +330,64 @@ class Detector(Estimator):
 
     def _source(self, data: Any) -> Source:
         self.settings.check()  # `set_params` may have changed them
+        if self.time is not None and isinstance(data, Files) and data.scheduler is not None:
+            raise InputError(
+                "--scheduler cannot score a model with --time: each row needs the rows before it, "
+                "and a cluster scores every file apart; leave out --scheduler"
+            )
         return Source(data, self._reading())
 
     def _run(self, model: Model, request: Request) -> Run:
+        _check_time(model.settings, request)
         cut = model.cut(request.alarm_rate, request.threshold)
+        given = (
+            request.alarm_rate,
+            request.threshold,
+            model.settings.alarm_rate,
+            model.settings.nu,
+        )
+        if request.incidents and model.tail and all(value is None for value in given):
+            cut = Cut(model.tail.incident, model.tail.incident)
         model = model._replace(schema=model.schema.with_na(self.settings.na))
         return Run(model, cut, request=request, on_bad_row=self.on_bad_row)
 
-    def _result(self, data: Any, request: Request) -> Result:
-        return join_results(list(self.stream(data, request, lambda result: result)))
+    def _result(self, data: Any, request: Request, state: State | None = None) -> Result:
+        return join_results(list(self.stream(data, request, lambda result: result, state)))
+
+    def _frame(self, data: Any, request: Request, path: Path | None) -> pd.DataFrame:
+        request = request._replace(state=None if path is None else os.fspath(path))
+        with self.remembering(request) as state:
+            result = self._result(data, request, state)
+            if request.incidents:
+                return result._replace(rows=np.arange(len(result.rows))).as_frame(None)
+            return result.as_frame(data)
+
+
+def _fit(source: Source, settings: Settings, purpose: Purpose) -> tuple[Model, Sample]:
+    sample = read_sample(source.tables, settings)
+    if settings.time is not None:
+        return fit_with_time(sample, settings, purpose)
+    return fit_model(sample, settings, purpose), sample
+
+
+def _check_time(settings: Settings, request: Request) -> None:
+    if settings.time is None and (request.incidents or request.state is not None):
+        option = "--incidents" if request.incidents else "--state"
+        raise InputError(
+            f"{option} needs time: name its column with --time when the model is fitted"
+        )
+
+
+def _incident_ranking(run: Run, state: State, batches: Iterable[Batch], depth: Depth) -> Ranking:
+    return Ranking(run, Watch(run, state).ranked(batches, depth.top), np.zeros(0))
 
 
 def _finished(
-    run: Run, finish: Callable[[Result], Piece], tables: Iterable[Table]
+    run: Run, finish: Callable[[Result], Piece], state: State | None, tables: Iterable[Table]
 ) -> Iterator[Piece]:
-    return map(finish, run.results(tables))
+    if state and run.request.incidents:
+        return map(finish, Watch(run, state).results(run.batches(tables, state)))
+    return map(finish, run.results(tables, state))
 
 
 def _listed(value: Any) -> tuple[Any, ...]:

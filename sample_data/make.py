@@ -20,6 +20,20 @@ FAULTS = [
     (9, "cpu_pct", {"cpu_pct": 66.0}),
 ]
 
+FLEET_START, COOLER_HOURS = "2026-03-02", 9.5
+# The kind of fault, the host, the column, and the first and last time.
+FLEET_FAULTS = [
+    ("spike", "web-1", "latency_ms", "2026-03-25 10:30", "2026-03-25 10:30"),
+    ("wrong hour", "web-2", "cpu_pct", "2026-03-26 02:00", "2026-03-26 03:30"),
+    ("stuck", "web-3", "temp_c", "2026-03-26 09:00", "2026-03-26 15:00"),
+    ("noise", "web-1", "latency_ms", "2026-03-26 16:00", "2026-03-26 23:00"),
+    ("shape", "web-2", "temp_c", "2026-03-27 05:15", "2026-03-27 14:45"),
+    ("stall", "web-3", "requests", "2026-03-27 13:00", "2026-03-27 14:00"),
+    ("shift", "web-1", "cpu_pct", "2026-03-28 08:00", "2026-03-30"),
+    ("spike", "web-1", "disk_pct", "2026-03-29 12:00", "2026-03-29 12:00"),
+    ("silence", "web-3", "cpu_pct", "2026-03-29 18:00", "2026-03-30"),
+]
+
 
 def digits() -> pd.DataFrame:
     from sklearn.datasets import load_digits
@@ -69,6 +83,55 @@ def faulty_day() -> pd.DataFrame:
     return day
 
 
+def fleet(start: str, days: int, seed: int) -> pd.DataFrame:
+    """Three hosts every 15 minutes: daily and weekly load, a counter, a disk and a cooler."""
+    random = np.random.default_rng(seed)
+    times = pd.date_range(start, periods=96 * days, freq="15min")
+    hours = ((times - pd.Timestamp(FLEET_START)) / pd.Timedelta("1h")).to_numpy()
+    count, tables = len(times), []
+    for number, (host, (_, share)) in enumerate(HOSTS.items()):
+        load = share * (1 - 0.55 * np.cos((hours - 2) / 24 * 2 * np.pi))
+        load *= np.where(times.day_of_week >= 5, 0.7, 1.0)
+        cooling = (hours + 2 * number) % COOLER_HOURS / COOLER_HOURS  # a slow rise, a quick fall
+        warmth = np.interp(cooling, [0, 0.75, 1], [0, 1, 0])
+        columns = {
+            "timestamp": times.strftime("%Y-%m-%d %H:%M"),
+            "host": host,
+            "cpu_pct": 8 + 36 * load + random.normal(0, 1.5, count),
+            "latency_ms": 78 + 28 * load + random.normal(0, 3, count),
+            "disk_pct": 40 + 5 * number + hours / 40 + random.normal(0, 0.1, count),
+            "temp_c": 38 + 8 * warmth + random.normal(0, 0.2, count),
+            "requests": random.poisson(900 * load),
+        }
+        tables.append(pd.DataFrame(columns))
+    return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+
+
+def fleet_files() -> dict[str, pd.DataFrame]:
+    """Three clean weeks, and then two clean days and five with faults."""
+    table, random = fleet(FLEET_START, 28, seed=3), np.random.default_rng(4)
+    changes = {
+        "spike": lambda values: values * 1.6,
+        "wrong hour": lambda values: values + 30,
+        "stuck": lambda values: np.full(len(values), values[0]),
+        "noise": lambda values: values + random.normal(0, np.linspace(10, 30, len(values))),
+        "shape": lambda values: values[::-1],
+        "stall": lambda values: 0 * values,
+        "shift": lambda values: values + 25,
+        "silence": lambda values: np.nan * values,
+    }
+    for kind, host, column, first, last in FLEET_FAULTS:
+        rows = (table["host"] == host) & table["timestamp"].between(first, last)
+        table.loc[rows, column] = changes[kind](table.loc[rows, column].to_numpy())
+    # The counter starts again when its host does: once in training, and once on a clean day.
+    boots = table["timestamp"].isin(["2026-03-11 04:00", "2026-03-24 04:00"]).groupby(table["host"])
+    runs = [table["host"], boots.cumsum() * (table["host"] == "web-2")]
+    table["requests_total"] = table.pop("requests").groupby(runs).cumsum()
+    table = table.dropna().round(1).astype({"latency_ms": int})
+    past = table["timestamp"] < "2026-03-23"
+    return {"fleet_past": table[past], "fleet_now": table[~past]}
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent
     tables = {
@@ -76,6 +139,7 @@ if __name__ == "__main__":
         "toy": toy(),
         "metrics_week": metrics("2026-03-02", 7, seed=1),
         "metrics_day": faulty_day(),
+        **fleet_files(),
     }
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")

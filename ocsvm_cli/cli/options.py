@@ -110,6 +110,11 @@ class Options:
         "Each value of these columns, such as a host or a vendor, has its own normal.",
         _COLUMNS,
     )
+    time: str | None = _option(
+        "--time COL",
+        "Judge each row against its past. COL holds dates, Unix times or a counter.",
+        _COLUMNS,
+    )
     only_high: list[str] | None = _option(
         "--only-high COLS", "In these columns only high values count against a row.", _COLUMNS
     )
@@ -163,6 +168,9 @@ class Options:
         "--only-anomalies", "Write only the flagged rows.", _WRITING
     )
     explain: bool | None = _option("--explain", "Add the column of reasons.", _WRITING)
+    incidents: bool | None = _option(
+        "--incidents", "One line for each problem, in place of rows. Needs time.", _WRITING
+    )
     image: str | None = _option(
         "--image WxH", "Draw each row as a picture, W pixels by H.", _WRITING
     )
@@ -170,7 +178,15 @@ class Options:
     json: bool | None = _option("--json", "Print the summary as JSON.", _WRITING)
 
     fail_on_anomaly: bool | None = _option(
-        "--fail-on-anomaly", "Exit with status 1 if a row is flagged.", _RUNNING
+        "--fail-on-anomaly",
+        "Exit with status 1 if a row is flagged, or an incident written.",
+        _RUNNING,
+    )
+    state: str | None = _option(
+        "--state FILE", "Go on from the last run, and pass over its rows. Needs time.", _RUNNING
+    )
+    force: bool | None = _option(
+        "--force", "Replace a model even with one trained on far less.", _RUNNING
     )
     summary: str | None = _option(
         "--summary FILE", "Write the run's counts as JSON, also when it fails.", _RUNNING
@@ -186,7 +202,7 @@ class Options:
 
 SOLVER = ("kernel", "degree", "coef0", "tol", "max_iter", "scale", "max_train_rows")
 COLUMNS = ("columns", "ignore", "label")
-CONTEXT = ("by", "only_high", "only_low")
+CONTEXT = ("by", "time", "only_high", "only_low")
 FITTING = ("nu", "gamma", "width", *SOLVER, *COLUMNS, *CONTEXT)
 CUT = ("alarm_rate", "threshold")
 DIALECT = ("delimiter", "decimal", "encoding", "header", "skip_lines", "sheet", "na", "on_bad_row")

@@ -15,7 +15,7 @@ from ocsvm_cli.report.pictures import Picture, image_shape, picture_grid, pictur
 from ocsvm_cli.report.summaries import data_lines
 
 
-@command(*READING, *FITTING, *SCORING, "model", "top", "image", "plot", "explain")
+@command(*READING, *FITTING, *SCORING, "model", "top", "image", "plot", "explain", "incidents")
 def rank(session: Session) -> bool:
     """Show the most atypical rows, worst first, and why.
 
@@ -29,6 +29,8 @@ def rank(session: Session) -> bool:
     options = session.options
     style = style_of(options, tables=True)
     shape = None if options.image is None else image_shape(options.image)
+    if options.incidents and (options.image or options.plot):
+        raise InputError("--image and --plot show rows, so they cannot go with --incidents")
     if options.plot:
         plots.check_plot(options.plot)
     depth = Depth(
@@ -72,11 +74,15 @@ def _write(
                 pictures, console.width, console.color_system in ("256", "truecolor")
             ),
         )
+    elif style.format == "table" and options.incidents:
+        from ocsvm_cli.report.incident_table import incident_table
+
+        print_rich(options, lambda console: incident_table(result))
     elif style.format == "table":
         from ocsvm_cli.report.tables import ranking_table
 
         print_rich(options, lambda console: ranking_table(result, schema, console.width))
     else:
-        written = render(result, style, leading=True)
+        written = render(result, style, leading=not options.incidents)
         with writing(options) as write:
             write(style.header(written.names) + written.rows)

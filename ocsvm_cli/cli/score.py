@@ -3,7 +3,7 @@ from ocsvm_cli.cli.session import Session, command
 from ocsvm_cli.cli.streaming import stream
 
 
-@command(*READING, *SCORING, "explain", required=("model",))
+@command(*READING, *SCORING, "explain", "state", required=("model",))
 def score(session: Session) -> bool:
     """Add score, log_ratio and p_value to every row, as it arrives.
 

@@ -60,11 +60,14 @@ class Session:
             predict=predict,
             explain=bool(options.explain),
             only_anomalies=bool(options.only_anomalies),
+            incidents=bool(options.incidents),
+            state=options.state,
         )
 
     @property
     def alert(self) -> bool:
-        return bool(self.options.fail_on_anomaly and self.counts.flagged)
+        found = self.counts.incidents if self.options.incidents else self.counts.flagged
+        return bool(self.options.fail_on_anomaly and found)
 
     def _given(self, names: Iterable[str]) -> dict[str, Any]:
         given = {name: getattr(self.options, name, None) for name in names}
@@ -83,6 +86,7 @@ class Session:
             "rows_read": self.counts.read,
             "rows_rejected": self.counts.rejected,
             "rows_flagged": self.counts.flagged,
+            "incidents": self.counts.incidents if self.options.incidents else None,
             "model": self.options.model,
             "model_age_seconds": fitted_at and round(time.time() - fitted_at, 3),
             "seconds": round(seconds, 3),
@@ -152,6 +156,7 @@ def _write_summary(session: Session, began: float, error: BaseException | None) 
 def _check_files(options: Options, writes_model: bool) -> None:
     """Refuse to write over a file that this run reads or writes already."""
     written = {"--output": options.output, "--summary": options.summary, "--plot": options.plot}
+    written["--state"] = options.state
     others = list(options.data or [STDIN])
     if writes_model:
         written["--model"] = options.model

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 from ocsvm_cli.cli.options import Options
@@ -16,17 +17,23 @@ def stream(session: Session, predict: bool) -> bool:
     """Write every row with its scores, as soon as it has been read."""
     options = session.options
     style, detector = style_of(options), session.saved_detector()
-    pieces = detector.stream(session.files, session.request(predict), partial(render, style=style))
+    request, direct = session.request(predict), options.output in (None, "-")
     # Rows that scroll past on the terminal are their own progress.
     watched = not (options.quiet or style.terminal or _piped(options))
     with (
+        detector.remembering(request, streaming=direct) as state,  # saved last, after the output
         writing(options) as write,
-        closing(pieces),
+        closing(
+            detector.stream(session.files, request, partial(render, style=style), state)
+        ) as pieces,
         progress(lambda: f"Scored {session.counts.read:,} rows", watched),
     ):
         for place, piece in enumerate(pieces):
             write(piece.rows if place else style.header(piece.names) + piece.rows)
             session.counts = session.counts.plus(piece.counts)
+            if direct and options.state and piece.counts.incidents:
+                with suppress(OSError):  # a pipe or a terminal has no disk to reach
+                    os.fsync(sys.stdout.fileno())
     return session.alert
 
 

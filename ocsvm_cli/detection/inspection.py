@@ -7,6 +7,7 @@ from typing import Any, NotRequired, TypedDict
 
 from ocsvm_cli.detection.model import Model
 from ocsvm_cli.detection.saved import plain
+from ocsvm_cli.detection.series_facts import SeriesFacts, series_facts
 from ocsvm_cli.features.schema import SKIPPED
 from ocsvm_cli.svm.theory import generalisation_bound
 
@@ -49,6 +50,7 @@ class Description(TypedDict):
     violation: float
     iterations: int
     gross_share: float
+    series: SeriesFacts | None
     # With a margin: the paper's safer cut, and its bound.
     safety_margin: NotRequired[float]
     delta: NotRequired[float]
@@ -96,6 +98,7 @@ def describe(model: Model) -> Description:
         "violation": facts.violation,
         "iterations": facts.iterations,
         "gross_share": facts.gross_share,
+        "series": model.series and series_facts(model.series, model.schema),
     }
 
 

@@ -10,12 +10,14 @@ import numpy as np
 from ocsvm_cli.arrays import Floats
 from ocsvm_cli.detection.calibration import Calibration
 from ocsvm_cli.detection.copies import Copies
+from ocsvm_cli.detection.series_cuts import Tail
 from ocsvm_cli.detection.settings import Settings, check_alarm_rate
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.batch import Batch
 from ocsvm_cli.features.block import Encoder
 from ocsvm_cli.features.profile import Profile
 from ocsvm_cli.features.schema import Schema
+from ocsvm_cli.features.series.series import Series
 from ocsvm_cli.svm.machine import Machine, Own
 from ocsvm_cli.svm.parameters import is_finite_real
 from ocsvm_cli.svm.theory import Geometry
@@ -76,13 +78,15 @@ class Model(NamedTuple):
     alarm_rate: float | None  # None for the paper's cut, at rho
     typical: Floats  # the mean of the training features
     facts: FitFacts
+    series: Series | None = None  # these two come with --time
+    tail: Tail | None = None
 
     def parse(self, table: Table) -> Batch:
         return Batch(table, *self.schema.read(table))
 
     def own(self, values: Floats) -> Own | None:
         """The terms of f to leave out, for rows that were trained on."""
-        return None if self.alarm_rate is None else self.copies.own(values)
+        return None if self.alarm_rate is None or self.series else self.copies.own(values)
 
     def levels(self, values: Floats, bar: float = np.inf) -> Floats:
         """Exact, or infinity for a row that a cheap bound proves to lie above `bar`."""
@@ -106,6 +110,8 @@ class Model(NamedTuple):
             raise InputError("give an alarm rate or a threshold, not both")
         rate = alarm_rate or self.alarm_rate
         zero = self._level(self.machine.rho) if rate is None else self.calibration.cut(rate)
+        if self.tail and rate:
+            zero = min(zero, self.tail.cut(rate, len(self.calibration.levels)))
         if threshold is None:
             return Cut(zero, zero)
         if not is_finite_real(threshold):

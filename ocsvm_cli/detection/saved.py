@@ -13,12 +13,15 @@ from ocsvm_cli.detection.copies import Copies
 from ocsvm_cli.detection.migrations import migrate
 from ocsvm_cli.detection.model import DataFacts, FitFacts, Model
 from ocsvm_cli.detection.saved_schema import load_schema, save_schema
+from ocsvm_cli.detection.series_cuts import Tail
 from ocsvm_cli.detection.settings import Settings
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.block import Block, Encoder
 from ocsvm_cli.features.indicators import Blanks, Choices, Firsts
 from ocsvm_cli.features.profile import Profile
 from ocsvm_cli.features.scaled import Scaled
+from ocsvm_cli.features.series.block import Past
+from ocsvm_cli.features.series.series import Series
 from ocsvm_cli.io.atomic import replacing
 from ocsvm_cli.io.saved_file import SavedFormat
 from ocsvm_cli.svm.kernels import Kernel
@@ -33,6 +36,7 @@ _BLOCKS: dict[str, Callable[[Saved], Block]] = {
     "blanks": Blanks.load,
     "choices": Choices.load,
     "firsts": Firsts.load,
+    "past": Past.load,
 }
 
 
@@ -80,6 +84,8 @@ def _model_fields(model: Model) -> Saved:
         "alarm_rate": model.alarm_rate,
         "typical": model.typical,
         "facts": _facts_fields(model.facts),
+        "series": model.series and model.series.save(),
+        "tail": model.tail and model.tail.save(),
     }
 
 
@@ -105,6 +111,8 @@ def _model_from(saved: Saved, path: str | os.PathLike[str]) -> Model:
             alarm_rate=saved["alarm_rate"],
             typical=saved["typical"],
             facts=_facts_from(saved["facts"]),
+            series=Series.load(saved["series"]) if saved.get("series") else None,
+            tail=Tail.load(saved["tail"]) if saved.get("tail") else None,
         )
     except (KeyError, TypeError, ValueError, IndexError, AttributeError):
         raise MODEL_FORMAT.damaged(path) from None

@@ -77,6 +77,10 @@ class Settings(NamedTuple):
         ):
             if value not in choices:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        if self.time is not None and (self.kernel, self.scale) != ("rbf", "auto"):
+            raise InputError(
+                "--time scales its own features for the rbf kernel; leave out --kernel and --scale"
+            )
         rows = self.max_train_rows
         if rows is not None and not (
             is_integer(rows) and (rows == 0 or rows >= _FEWEST_TRAIN_ROWS)

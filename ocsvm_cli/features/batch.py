@@ -65,6 +65,7 @@ class Counts(NamedTuple):
     rejected: int = 0
     flagged: int = 0
     first_rejection: str = ""
+    incidents: int = 0
 
     def plus(self, other: Counts) -> Counts:
         return Counts(
@@ -72,6 +73,7 @@ class Counts(NamedTuple):
             rejected=self.rejected + other.rejected,
             flagged=self.flagged + other.flagged,
             first_rejection=self.first_rejection or other.first_rejection,
+            incidents=self.incidents + other.incidents,
         )
 
     @classmethod

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
-from ocsvm_cli.detection.reasons import Explainer
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.batch import Batch, Counts
 from ocsvm_cli.pipeline.result import Result, join_results
@@ -89,7 +88,7 @@ class Worst:
             "rank": np.arange(1, len(rows) + 1),
             "row": rows + 1,
             **run.scores(kept.added["level"][order]),
-            "reasons": Explainer(run.model).reasons(batch, np.ones(len(rows), dtype=bool)),
+            "reasons": run.reasons(batch, np.ones(len(rows), dtype=bool)),
             **run.errors(batch),
         }
         result = Result(batch, rows, added=added, counts=kept.counts)

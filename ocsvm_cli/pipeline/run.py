@@ -10,8 +10,10 @@ import numpy as np
 from ocsvm_cli.arrays import Floats, Mask
 from ocsvm_cli.detection.model import Cut, Model
 from ocsvm_cli.detection.reasons import Explainer
+from ocsvm_cli.detection.series_reasons import SeriesExplainer
 from ocsvm_cli.features.batch import Batch, Counts
 from ocsvm_cli.pipeline.result import Result
+from ocsvm_cli.pipeline.state import State
 from ocsvm_cli.table.table import Table
 
 
@@ -23,6 +25,8 @@ class Request(NamedTuple):
     predict: bool = False
     explain: bool = False
     only_anomalies: bool = False
+    incidents: bool = False
+    state: str | None = None  # the path of its file
 
 
 class Run(NamedTuple):
@@ -31,19 +35,25 @@ class Run(NamedTuple):
     request: Request
     on_bad_row: str
 
-    def batches(self, tables: Iterable[Table]) -> Iterator[Batch]:
+    def new_state(self) -> State:
+        """What a run with time remembers."""
+        return State(self.model, self.cut.alarm, self.request.state)
+
+    def batches(self, tables: Iterable[Table], state: State | None = None) -> Iterator[Batch]:
         """If a bad row ends the run, the rows above it come first, wherever the tables were cut."""
-        for table in tables:
-            batch = self.model.parse(table)
+        batches: Iterator[Batch] = map(self.model.parse, tables)
+        if self.model.series:
+            batches = (state or self.new_state()).timeline.batches(tables)
+        for batch in batches:
             if batch.causes and self.on_bad_row == "fail":
                 if good := min(batch.causes):
                     yield batch.take(np.arange(good))
                 raise batch.first_error()
             yield batch
 
-    def results(self, tables: Iterable[Table]) -> Iterator[Result]:
+    def results(self, tables: Iterable[Table], state: State | None = None) -> Iterator[Result]:
         """Every row that is asked for, with its scores, as soon as it has been read."""
-        for batch in self.batches(tables):
+        for batch in self.batches(tables, state):
             levels = self.levels(batch, self.cut.alarm if self.request.only_anomalies else np.inf)
             flagged = self.flagged(batch, levels)
             rows = np.flatnonzero(self.shown(batch, flagged))
@@ -51,19 +61,22 @@ class Run(NamedTuple):
             if self.request.predict:
                 added["prediction"] = np.where(flagged[rows], -1, 1)
             if self.request.explain:
-                added["reasons"] = Explainer(self.model).reasons(shown, flagged[rows])
+                added["reasons"] = self.reasons(shown, flagged[rows])
             counts = Counts.of(batch, int(flagged.sum()))
             yield Result(shown, rows=rows, added=added | self.errors(shown), counts=counts)
+            if state and state.paused():
+                state.checkpoint()
 
     def levels(self, batch: Batch, bar: float = np.inf) -> Floats:
         """NaN for a bad row, and infinity for a row that is proved to lie above `bar`."""
         levels = np.full(batch.height, np.nan)
-        levels[~batch.bad] = self.model.levels(batch.good_values, bar)
+        good = ~batch.bad & self._unseen(batch)
+        levels[good] = self.model.levels(batch.values if good.all() else batch.values[:, good], bar)
         return levels
 
     def kept(self, batch: Batch) -> Mask:
-        """All rows but the bad ones that are skipped."""
-        return ~batch.bad | (self.on_bad_row == "flag")
+        """All rows but the bad ones that are skipped, and those that an earlier run has had."""
+        return (~batch.bad | (self.on_bad_row == "flag")) & self._unseen(batch)
 
     def flagged(self, batch: Batch, levels: Floats) -> Mask:
         return self.kept(batch) & (batch.bad | (levels < self.cut.alarm))
@@ -75,7 +88,17 @@ class Run(NamedTuple):
         scores = self.model.scores(levels, self.cut)
         return {"score": scores.score, "log_ratio": scores.log_ratio, "p_value": scores.p_value}
 
+    def reasons(self, batch: Batch, flagged: Mask) -> list[str]:
+        explainer = SeriesExplainer(self.model) if self.model.series else Explainer(self.model)
+        return explainer.reasons(batch, flagged)
+
     def errors(self, batch: Batch) -> dict[str, Any]:
         if self.on_bad_row != "flag":
             return {}
         return {"error": [batch.causes.get(row, "") for row in range(batch.height)]}
+
+    def _unseen(self, batch: Batch) -> Mask:
+        series = self.model.series
+        return (
+            series.past.context(batch.values).turn >= 0 if series else np.ones(batch.height, bool)
+        )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import select
+import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,9 +12,11 @@ from ocsvm_cli.features.schema import Schema
 from ocsvm_cli.io.dialect import ReadOptions
 from ocsvm_cli.io.memory import table_from_data
 from ocsvm_cli.io.reader import read_tables
+from ocsvm_cli.io.streams import STDIN
 from ocsvm_cli.table.table import Table
 
 Piece = TypeVar("Piece")
+_PAUSE_SECONDS = 0.02
 
 
 class Files(NamedTuple):
@@ -31,6 +35,18 @@ class Source:
     @property
     def scheduler(self) -> str | None:
         return self._data.scheduler if isinstance(self._data, Files) else None
+
+    def paused(self) -> bool:
+        """Whether the next rows will have to be waited for.
+
+        Only standard input can be asked. Any other pipe is taken to pause after each table.
+        """
+        paths = self._data.paths if isinstance(self._data, Files) else ()
+        if any(path != STDIN and not os.path.isfile(path) for path in paths):
+            return True
+        if STDIN not in paths:
+            return False
+        return os.name != "posix" or not select.select([sys.stdin], [], [], _PAUSE_SECONDS)[0]
 
     def tables(self, schema: Schema | None = None) -> Iterator[Table]:
         """The rows from their start. A model's `schema` helps to read them."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from ocsvm_cli.detection.inspection import Description
 from ocsvm_cli.pipeline.evaluation import Measures
+from ocsvm_cli.report.series_summary import series_lines
 from ocsvm_cli.table.names import listing
 from ocsvm_cli.text import printable
 
@@ -59,7 +60,7 @@ def data_lines(facts: Description, every_column: bool = False) -> list[Line]:
     if codes := facts["missing_codes"]:
         spelt = ", ".join(f"{code:.0f}" for code in codes)
         lines.append(("Missing", f"{spelt} is taken as a code for no reading (--na '' keeps it)"))
-    return lines
+    return lines + (series_lines(facts["series"]) if facts["series"] else [])
 
 
 def fit_lines(facts: Description) -> list[Line]:

@@ -1,0 +1,85 @@
+"""The context that a series adds to each row, and the block of features that reads it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ocsvm_cli.arrays import Floats, Indices
+from ocsvm_cli.features.block import Rows
+from ocsvm_cli.features.series.signals import Findings
+
+# A finding of 1 is as rare as this many standard deviations, the unit of the other blocks.
+_RARE_LENGTH = 2.6
+# Findings beyond this are compressed, so that one wild column does not drown the rest.
+_KNEE = 3.0
+
+
+class Context(NamedTuple):
+    """Views of a batch's values. The first four have an entry for each row."""
+
+    seconds: Floats
+    wall: Floats
+    group: Floats  # its number in the run's `History`
+    turn: Floats  # in which it was taken from its batch; -1 if an earlier run has had it
+    cells: Floats  # the fields of `Findings` × columns of numbers × rows
+
+    @property
+    def findings(self) -> Findings:
+        """Each as columns of numbers × rows. A cell with no value has NaN for `measured`."""
+        return Findings(*self.cells)
+
+
+_BY_ROW = len(Context._fields) - 1
+
+
+class Past(NamedTuple):
+    """Noise and shift for each column of numbers, shape for some, and one feature for "stuck".
+
+    Next to no training row is stuck, so that one feature can hold the distance of all columns.
+    """
+
+    used: int  # the number of used columns, after which the context begins
+    numbers: Indices  # their places among those
+    shaped: Indices  # places in `numbers`
+
+    @property
+    def width(self) -> int:
+        return 2 * len(self.numbers) + len(self.shaped) + 1
+
+    def with_room(self, values: Floats) -> Floats:
+        """The used columns' values, followed by a context in which nothing is found yet."""
+        height = self.used + _BY_ROW + len(Findings._fields) * len(self.numbers)
+        wider = np.zeros((height, values.shape[1]))
+        wider[: self.used] = values[: self.used]
+        found = self.context(wider).findings
+        found.measured[:] = found.expected[:] = found.forecast[:] = np.nan
+        return wider
+
+    def context(self, values: Floats) -> Context:
+        seconds, wall, group, turn = values[self.used : self.used + _BY_ROW]
+        shape = (len(Findings._fields), len(self.numbers), values.shape[1])
+        return Context(seconds, wall, group, turn, values[self.used + _BY_ROW :].reshape(shape))
+
+    def encode(self, rows: Rows) -> Floats:
+        found = self.context(rows.values).findings
+        stuck = np.sqrt(np.square(found.stuck).sum(axis=0, keepdims=True))
+        features = np.concatenate([found.noise, found.shift, found.shape[self.shaped], stuck])
+        lengths: Floats = _RARE_LENGTH * _KNEE * np.arcsinh(features.T / _KNEE)
+        return lengths
+
+    def blame(self, rows: Rows, squares: Floats, blame: Floats) -> None:
+        count, stuck = len(self.numbers), np.square(self.context(rows.values).findings.stuck.T)
+        shares = stuck / (stuck.sum(axis=1, keepdims=True) + 1e-300)
+        blame[:, self.numbers] += (
+            squares[:, :count] + squares[:, count : 2 * count] + shares * squares[:, -1:]
+        )
+        blame[:, self.numbers[self.shaped]] += squares[:, 2 * count : -1]
+
+    def save(self) -> dict[str, Any]:
+        return {"kind": "past", "used": self.used, "numbers": self.numbers, "shaped": self.shaped}
+
+    @classmethod
+    def load(cls, saved: dict[str, Any]) -> Past:
+        return cls(saved["used"], saved["numbers"], saved["shaped"])
