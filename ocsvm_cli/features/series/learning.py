@@ -109,7 +109,8 @@ def _steps(tracks: Tracks, values: Floats) -> Floats:
 
 def _rare(tracks: Tracks, sizes: Floats) -> Floats:
     middle, high, rare = tracks.quantiles(sizes, 0.5, 0.9, _RARE)
-    return np.where(high > middle, np.minimum(rare, middle + _LONGEST_TAIL * (high - middle)), rare)
+    most = np.where(high > middle, middle + _LONGEST_TAIL * (high - middle), np.inf)
+    return np.asarray(np.minimum(rare, most))
 
 
 def _creeps(grid: Floats, lengths: Indices) -> Mask:

@@ -56,8 +56,8 @@ class Series(NamedTuple):
 
     def tracks(self, group: Indices, column: Indices | int) -> Indices:
         """Places in `habits`, for any groups of a run and places in `past.numbers`."""
-        own: Indices = np.minimum(group, len(self.groups.names))
-        return own * len(self.past.numbers) + column
+        own = np.minimum(group, len(self.groups.names))
+        return np.asarray(own * len(self.past.numbers) + column)
 
     def usual(self, tracks: Indices, wall: Floats) -> Floats:
         usual: Floats = self.habits.centre[tracks] + self.cycles.at(tracks, wall)
