@@ -1,44 +1,49 @@
-"""Decide which columns are measurements, which are categories, and which are only carried along."""
+"""Decide which columns are measurements, which are categories, and which are only carried along.
+
+A column's contents decide its role. Its name only breaks a tie.
+"""
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ocsvm_cli.arrays import Floats, Mask
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features.identifiers import DURATION_WORDS, names_an_id, not_a_measurement, words_of
+from ocsvm_cli.features import identifiers
+from ocsvm_cli.features.contents import FEW_VALUES, Contents
+from ocsvm_cli.features.decimals import evidence_in, settle_marks
 from ocsvm_cli.features.schema import (
     CATEGORY,
     GROUP,
     LABEL,
     NUMBER,
     SKIPPED,
+    THREADED_ROWS,
     TIME,
+    TIMESTAMP,
     Column,
     Schema,
     Values,
-    category_key,
 )
-from ocsvm_cli.table.cells import Cells, as_text, distinct_texts, holds_numbers, take
+from ocsvm_cli.table.cells import holds_numbers, spaced_rows, take
 from ocsvm_cli.table.names import listing, select
-from ocsvm_cli.table.numbers import is_missing, parse_numbers, spelling
+from ocsvm_cli.table.spelling import is_missing, is_number
 from ocsvm_cli.table.table import Table
-from ocsvm_cli.table.times import CLOCK, is_timestamp, seconds_of
+from ocsvm_cli.table.times import CLOCK, is_timestamp
 from ocsvm_cli.threads import spread
 
 MAX_CHOICES = 10_000
 MAX_LABELS = 1_000
-_SAMPLE = 1000
-_FIRST_TRY = 3000  # rows that are parsed to see whether a column is numbers
 
+_MOST = 0.8  # of a column's cells, for it to be of their kind
+_SELDOM = 0.05  # a column filled in no more of its rows says something by being filled
+_SENTENCE, _PHRASE = 6, 3  # words a cell
+_SIZE_SAMPLE = 101  # values, whose median is a column's size
 _PROSE_WORDS = {"comment", "comments", "note", "notes", "description", "remark", "remarks"}
+_FAULT_WORDS = {"error", "errors", "err", "fault", "failure", "alarm", "warning", "exception"}
 
 
 class Choice(NamedTuple):
@@ -52,202 +57,195 @@ class Choice(NamedTuple):
     time: str | int | None = None
 
 
-def _jobs(choice: Choice, names: list[str]) -> dict[int, str]:
-    """The roles that the user gave out, by place."""
+def assign_roles(table: Table, choice: Choice) -> tuple[Schema, Values]:
+    """The roles of a training table's columns, and its values read by them."""
+    source = table.sources[0]
+    schema = Schema((), table.named, (), delimiter=source.delimiter, sheet=source.sheet)
+    schema = schema.with_na(choice.na)
+    sound = np.delete(np.arange(table.height), list(table.faults))
+    every = [Contents(table, j, sound=sound, na=schema.na) for j in range(len(table.names))]
+    given = _given_roles(choice, every)
+    rest = [column for column in every if column.place not in given]
+    _settle_decimals(rest, table)
+    steps = _STEPS_WHEN_CHOSEN if choice.columns else _STEPS
+
+    def role(column: Contents) -> Column:
+        return given.get(column.place) or next(filter(None, (step(column) for step in steps)))
+
+    schema = schema._replace(columns=tuple(spread(role, every, table.height > THREADED_ROWS)))
+    if not schema.used:  # a lone column that counts upwards is all there is to measure
+        columns = (
+            _number(contents) if column.why == identifiers.COUNTER else column
+            for column, contents in zip(schema.columns, every, strict=True)
+        )
+        schema = schema._replace(columns=tuple(filter(None, columns)))
+    if not schema.used:
+        raise _nothing_to_model(schema, table)
+    # Files in another dialect than the first are read as later files are.
+    alike = all(other.delimiter == source.delimiter for other in table.sources)
+    known = {c.place: vars(c).pop("parsed") for c in rest if alike and "parsed" in vars(c)}
+    return schema, schema.read(table, known)
+
+
+def _given_roles(choice: Choice, every: list[Contents]) -> dict[int, Column]:
+    """The columns whose roles follow from the options, by place."""
+    names = [column.name for column in every]
     options = {
         SKIPPED: ("--ignore", choice.ignore),
         LABEL: ("--label", [] if choice.label is None else [choice.label]),
         GROUP: ("--by", choice.by),
         TIME: ("--time", [] if choice.time is None else [choice.time]),
     }
-    jobs: dict[int, str] = {}
-    for role, (option, given) in options.items():
-        places = select(given, names, option)
+    given: dict[int, Column] = {}
+    for role, (option, named) in options.items():
+        places = select(named, names, option)
         if len(places) > 1 and role in (LABEL, TIME):
             raise InputError(f"{option} takes one column")
         for place in places:
-            if jobs.setdefault(place, role) != role:
-                other = options[jobs[place]][0]
+            if place in given:
+                other = options[given[place].role][0]
                 raise InputError(f"column {names[place]!r} is named by both {other} and {option}")
-    return jobs
-
-
-def assign_roles(table: Table, choice: Choice) -> tuple[Schema, Values]:
-    """The roles of a training table's columns, and its values read by them."""
-    wanted = select(choice.columns, table.names, "--columns")
-    jobs = _jobs(choice, table.names)
-    schema = Schema((), table.named, ()).with_na(choice.na)
-    judge = _Judge(table, schema.na)
-
-    def role(place: int) -> Column:
-        name, job = table.names[place], jobs.get(place)
-        if job == LABEL:
-            return judge.label(place)
-        if job:
-            return Column(name, job, "ignored" if job == SKIPPED else "")
-        if wanted and place not in wanted:
-            return Column(name, SKIPPED, "not chosen")
-        return judge.role(place, bool(wanted))
-
-    columns = spread(role, range(len(table.names)), table.height > 5000)
-    if not schema._replace(columns=tuple(columns)).used:
-        # A lone column that counts upwards is all there is to measure.
-        columns = [Column(c.name, NUMBER) if c.why == "row counter" else c for c in columns]
-    if not schema._replace(columns=tuple(columns)).used:
-        reasons = listing([f"{column.name} ({column.why or column.role})" for column in columns])
-        hint = "-d sets the delimiter" if len(columns) == 1 else "-c uses a column regardless"
-        raise InputError(f"{table.sources[0].name} has no column to model: {reasons}; {hint}")
-    numbers = (j for j, column in enumerate(columns) if column.role == NUMBER)
-    comma = any(table.decimal_comma(j) is not None for j in numbers)
-    schema = schema._replace(columns=tuple(columns), decimal_comma=comma)
-    return schema, schema.read(table, judge.parsed)
-
-
-class _Judge:
-    def __init__(self, table: Table, na: tuple[str, ...]) -> None:
-        self.table, self.na = table, na
-        self.parsed: dict[int, tuple[Floats, Mask]] = {}
-        self.sound = np.ones(table.height, dtype=bool)
-        self.sound[list(table.faults)] = False
-
-    def label(self, place: int) -> Column:
-        return Column(self.table.names[place], LABEL, choices=self._choices(place, MAX_LABELS))
-
-    def role(self, place: int, forced: bool) -> Column:
-        name, cells = self.table.names[place], self.table.columns[place]
-        words = words_of(name) if self.table.named else []
-        if pa.types.is_duration(cells.type):
-            return Column(name, NUMBER)
-        if pa.types.is_temporal(cells.type) and not forced:
-            return Column(name, SKIPPED, "timestamp")
-        if pa.types.is_boolean(cells.type):
-            return Column(name, CATEGORY, choices=self._choices(place, MAX_CHOICES))
-        if pa.types.is_dictionary(cells.type):  # declared as a category, even if of numbers
-            return self._category(place, self._sample(place), words, forced)
-        unit, texts = "", []
-        values, bad = self._parse(place, "", _FIRST_TRY)
-        if bad.any() and not holds_numbers(cells):
-            texts = self._sample(place)
-            if (
-                DURATION_WORDS.intersection(words)
-                and seconds_of(texts[0] if texts else "") < np.inf
-            ):
-                return Column(name, NUMBER, unit=CLOCK)
-            unit = _unit(texts)
-        if texts and not _mostly_numbers(texts, unit):
-            return self._category(place, texts, words, forced)
-        if unit or len(values) < len(cells):
-            values, bad = self._parse(place, unit)
-        present = values[~np.isnan(values)]
-        if bad.any() and not len(present):
-            return self._category(place, texts or self._sample(place), words, forced)
-        if bad.any() and not holds_numbers(cells) and self._bands_or_codes(place, present, bad):
-            return self._category(place, texts or self._sample(place), words, forced)
-        if not texts and bad.sum() > len(present) / 10 and not holds_numbers(cells):
-            texts = self._sample(place)  # text that begins only after the first rows
-            if texts and not _mostly_numbers(texts, unit):
-                return self._category(place, texts, words, forced)
-        self.parsed[place] = values, bad
-        why = "empty" if not len(present) else ""
-        if not (why or forced) and (self.table.named or not holds_numbers(cells)):
-            why = not_a_measurement(present, words, self.table.header[place], place)
-        if why == "id" and _recur(present):
-            return Column(name, CATEGORY, choices=self._choices(place, MAX_CHOICES))
-        return Column(name, SKIPPED, why) if why else Column(name, NUMBER, unit=unit)
-
-    def _bands_or_codes(self, place: int, numbers: Floats, bad: Mask) -> bool:
-        """Whether whole numbers and the words among them, such as 10+ or 136A, are all names."""
-        words = take(self.table.columns[place], np.flatnonzero(bad)).to_pylist()
-        distinct = len(np.unique(numbers))
-        if (numbers % 1).any() or len(set(words)) > len(words) / 2 or distinct > len(numbers) / 2:
-            return False
-        if distinct <= 20:
-            return not any(word.startswith("#") for word in words)
-        return all(re.fullmatch(r"[A-Za-z]?\d+[A-Za-z]?", word.strip()) for word in words)
-
-    def _category(self, place: int, texts: list[str], words: list[str], forced: bool) -> Column:
-        name = self.table.names[place]
-        if not forced and (why := self._not_a_category(place, texts, words) if texts else "empty"):
-            return Column(name, SKIPPED, why)
-        return Column(name, CATEGORY, choices=self._choices(place, MAX_CHOICES))
-
-    def _parse(self, place: int, unit: str, most: int | None = None) -> tuple[Floats, Mask]:
-        cells, comma = self.table.columns[place], self.table.decimal_comma(place)
-        if most is not None and len(cells) > most:
-            cells, comma = cells.slice(0, most), None if comma is None else comma[:most]
-        return parse_numbers(cells, comma, unit, self.na)
-
-    def _sample(self, place: int) -> list[str]:
-        """Cells that are not missing, from all over the column."""
-        cells = as_text(self.table.columns[place])
-        rows = np.flatnonzero(self.sound)
-        if len(rows) > _SAMPLE:  # steps of the golden ratio fall in with no cycle in the data
-            rows = rows[(np.arange(_SAMPLE) * 0.6180339887 % 1 * len(rows)).astype(np.intp)]
-        return self._present(take(cells, rows)) or self._present(pc.unique(cells)[:_SAMPLE])
-
-    def _present(self, cells: Cells) -> list[str]:
-        return [text.strip() for text in cells.to_pylist() if not is_missing(text, self.na)]
-
-    def _not_a_category(self, place: int, texts: list[str], words: list[str]) -> str:
-        if sum(is_timestamp(text) for text in texts) >= 0.8 * len(texts):
-            return "timestamp"
-        length = sum(len(text.split()) for text in texts) / len(texts)
-        if (length >= 6 or _PROSE_WORDS.intersection(words[-1:])) and len(set(texts)) > 20:
-            return "free text"
-        counts = pc.value_counts(as_text(self.table.columns[place]))
-        if len(counts) <= MAX_CHOICES:
-            filled = [
-                c["counts"] for c in counts.to_pylist() if not is_missing(c["values"], self.na)
-            ]
-            if len(filled) <= max(sum(filled) / 2, min(3, sum(filled) - 1)):
-                return ""
-        if any(spelling(text) for text in texts[:50]) and not names_an_id(words):
-            return "codes of digits and letters"
-        return "free text" if length >= 3 else "id"
-
-    def _choices(self, place: int, most: int) -> tuple[str, ...]:
-        texts, codes = distinct_texts(self.table.columns[place])
-        if len(texts) > most:
-            raise InputError(
-                f"column {self.table.names[place]!r} has {len(texts):,} different values; "
-                f"the limit is {most:,}"
+            choices = every[place].choices(MAX_LABELS) if role == LABEL else ()
+            given[place] = Column(
+                names[place], role, "ignored" * (role == SKIPPED), choices=choices
             )
-        counts: Counter[str] = Counter()
-        shown: dict[str, str] = {}
-        for text, count in zip(texts, np.bincount(codes, self.sound).tolist(), strict=True):
-            counts[category_key(text)] += count
-            shown.setdefault(category_key(text), text.strip())
-        return tuple(shown[key] for key in sorted(+counts, key=lambda key: (-counts[key], key)))
+    if wanted := select(choice.columns, names, "--columns"):
+        for place in set(range(len(names))).difference(wanted, given):
+            given[place] = Column(names[place], SKIPPED, "not chosen")
+    return given
 
 
-def _recur(ids: Floats) -> bool:
-    """Whether the ids are few, or the later rows mostly have ids that the earlier rows had."""
-    few = len(np.unique(ids)) <= min(50, len(ids) / 10)
-    earlier, later = np.array_split(ids, 2)
-    return few or (np.isin(later, earlier).sum() > len(later) / 2 and len(set(ids)) <= MAX_CHOICES)
+def _settle_decimals(columns: list[Contents], table: Table) -> None:
+    """From the rows of the files that are written as the first is."""
+    source = table.sources[0]
+    alike = np.array([other.delimiter == source.delimiter for other in table.sources])
+    rows = None if alike.all() else np.flatnonzero(alike[table.source])
+    written = [c for c in columns if c.cells.type == pa.string() and c.may_be_numbers]
+    found = {c.name: evidence_in(c.cells if rows is None else take(c.cells, rows)) for c in written}
+    for column, mark in zip(written, settle_marks(found, source).values(), strict=True):
+        column.decimal = mark
+        column.comma = np.broadcast_to(True, table.height) if mark == "," else None
 
 
-def _unit(texts: list[str]) -> str:
-    """The suffix that the numbers carry. A few values such as 4G and 5G are names instead."""
-    units = Counter(found.unit for text in texts if (found := spelling(text)) and found.unit)
-    unit, count = units.most_common(1)[0] if units else ("", 0)
-    varied = len(set(texts)) > min(10, len(texts) / 2)
-    return unit if count > len(texts) / 2 and (varied or unit == "%") else ""
+def _nothing_to_model(schema: Schema, table: Table) -> InputError:
+    reasons = listing([f"{c.name} ({c.why or c.role})" for c in schema.columns])
+    advice = ""
+    if len(schema.columns) == 1 and table.sources[0].delimiter:
+        advice = "; if it has several columns, -d names their delimiter"
+    return InputError(f"{table.sources[0].name} has no column to model: {reasons}{advice}")
 
 
-def _mostly_numbers(texts: list[str], unit: str) -> bool:
-    """Whether the words among these cells are slips in a column of numbers."""
-    spelt = [(text, spelling(text)) for text in texts]
-    numbers = {text for text, found in spelt if found and found.unit in ("", unit)}
-    words = [text for text in texts if text not in numbers]
-    if len(words) < len(texts) / 10:
-        return True
-    fractions = sum("." in text or "," in text for text in numbers)
-    if fractions > max(len(set(words)), 10):
-        return True
-    # Measurements in several units, or past a detection limit, must not pass for ids.
-    measured = [text for text, found in spelt if found or spelling(text.lstrip("<>=~ "))]
-    if len(measured) > 0.95 * len(texts) and len(set(measured)) > 20:
-        return len({found.unit for _, found in spelt if found}) <= 5
-    kinds = len({word[0] if word[0] == "#" else word for word in words})  # #REF!, #NUM!, …
-    return kinds <= 3 and len(numbers) > kinds
+def _skipped(column: Contents, why: str) -> Column:
+    return Column(column.name, SKIPPED, why)
+
+
+def _typed_time(column: Contents) -> Column | None:
+    kind = column.cells.type
+    timed = pa.types.is_temporal(kind) and not pa.types.is_duration(kind)
+    return _skipped(column, TIMESTAMP) if timed else None
+
+
+def _pandas_index(column: Contents) -> Column | None:
+    """A DataFrame's index is not modelled, so nor is it once it is saved as a column."""
+    if column.name not in column.table.sources[0].pandas_index:
+        return None
+    return _written_time(column) or _skipped(column, "index")
+
+
+def _boolean(column: Contents) -> Column | None:
+    return _category(column) if pa.types.is_boolean(column.cells.type) else None
+
+
+def _duration(column: Contents) -> Column | None:
+    if pa.types.is_duration(column.cells.type):
+        return Column(column.name, NUMBER)
+    if column.may_be_numbers and not column.unit:
+        return None
+    found = identifiers.are_durations(column.texts, column.words, first=column.first)
+    return Column(column.name, NUMBER, unit=CLOCK) if found else None
+
+
+def _empty(column: Contents) -> Column | None:
+    """A column that only ever says "none" is there to say something else one day."""
+    if column.are_numbers or column.texts:
+        return None
+    said = any(text.lower() in ("none", "nil") for text in column.counts)
+    if said or _FAULT_WORDS.intersection(column.words[-2:]):
+        return _category(column)
+    return _skipped(column, "empty")
+
+
+def _identifier(column: Contents) -> Column | None:
+    """Numbers that measure nothing. Ids that recur, such as a shop's, are a category."""
+    table, typed = column.table, holds_numbers(column.cells)
+    if not column.are_numbers or column.unit or column.currency or (typed and not table.named):
+        return None
+    values = column.present()
+    first = [] if typed else column.first
+    unnamed = column.place == 0 and not table.header[0].strip()
+    why = identifiers.not_a_measurement(
+        values, column.words, first=first, leading=column.place == 0, unnamed=unnamed
+    )
+    if why == identifiers.ID and identifiers.recur(values, MAX_CHOICES):
+        return _category(column)
+    return _skipped(column, why) if why else None
+
+
+def _number(column: Contents) -> Column | None:
+    if not column.are_numbers:
+        return None
+    values = column.present()
+    size = np.sort(np.abs(values[spaced_rows(len(values), _SIZE_SAMPLE)]))
+    return Column(
+        column.name,
+        NUMBER,
+        unit=column.unit,
+        currency=column.currency,
+        decimal=column.decimal,
+        size=float(size[len(size) // 2]),
+    )
+
+
+def _written_time(column: Contents) -> Column | None:
+    texts = column.texts
+    timed = texts and sum(map(is_timestamp, texts)) >= _MOST * len(texts)
+    return _skipped(column, TIMESTAMP) if timed else None
+
+
+def _unique_text(column: Contents) -> Column | None:
+    """Text that seldom recurs, in a column that is seldom blank."""
+    texts, rows = column.texts, column.table.height
+    length = sum(len(text.split()) for text in texts) / max(len(texts), 1)
+    prose = length >= _SENTENCE or bool(_PROSE_WORDS.intersection(column.words[-1:]))
+    if column.has_at_most(MAX_CHOICES):
+        counts = [n for text, n in column.counts.items() if not is_missing(text, column.na)]
+        filled, distinct = sum(counts), len(counts)
+        few = distinct <= FEW_VALUES and distinct <= max(rows / 2, min(3, rows - 1))
+        # Prose with one stock answer is still prose.
+        recurs = distinct <= filled / 2 and not (prose and counts.count(1) > 2 * _SELDOM * filled)
+        if few or recurs or filled <= _SELDOM * rows:
+            return None
+    if not prose and any(map(is_number, texts[:50])) and not identifiers.names_an_id(column.words):
+        return _skipped(column, "codes of digits and letters")
+    return _skipped(column, "free text" if prose or length >= _PHRASE else identifiers.ID)
+
+
+def _category(column: Contents) -> Column:
+    return Column(column.name, CATEGORY, choices=column.choices(MAX_CHOICES))
+
+
+# The first step that knows a column gives it its role.
+_Step = Callable[[Contents], Column | None]
+_STEPS: tuple[_Step, ...] = (
+    _typed_time,
+    _pandas_index,
+    _boolean,
+    _duration,
+    _empty,
+    _identifier,
+    _number,
+    _written_time,
+    _unique_text,
+    _category,
+)
+_STEPS_WHEN_CHOSEN: tuple[_Step, ...] = (_boolean, _duration, _number, _category)

@@ -10,15 +10,23 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.table.cells import distinct_texts
-from ocsvm_cli.table.names import find_names, fold, listing, suggestion
-from ocsvm_cli.table.numbers import is_missing, parse_numbers
+from ocsvm_cli.features.decimals import FirstCell, mark_of_file
+from ocsvm_cli.io.dialect import ColumnHint, Hints
+from ocsvm_cli.table.cells import as_text, distinct_texts, take
+from ocsvm_cli.table.names import fold
+from ocsvm_cli.table.numbers import Parsed, parse_numbers
+from ocsvm_cli.table.spelling import is_missing, spelling
 from ocsvm_cli.table.table import Table
+from ocsvm_cli.table.units import conversion, same_currency
 from ocsvm_cli.threads import spread
 
 NUMBER, CATEGORY, LABEL, SKIPPED = "number", "category", "label", "skipped"
 GROUP, TIME = "group", "time"  # they give a row its context, and are not themselves measured
+TIMESTAMP = "timestamp"  # why a column of dates or times is skipped
 BAD_ROW_RULES = ("fail", "skip", "flag")
+THREADED_ROWS = 5000  # with more, the columns are read on several threads
+_COLUMNS_ASKED = 50  # about a later file's decimal mark
+_NO_NUMBER = "number"  # how the cause of a bad row ends if a cell is a word
 
 
 class Column(NamedTuple):
@@ -27,10 +35,23 @@ class Column(NamedTuple):
     why: str = ""  # it is skipped
     unit: str = ""  # that may follow a number
     choices: tuple[str, ...] = ()  # of a category or label as first typed, commonest first
+    currency: str = ""
+    decimal: str = "."  # the mark that parts decimals in 1.234 or 1,234
+    size: float | None = None  # of a typical number, which tells how another dialect is written
+
+    def hint(self) -> ColumnHint:
+        return ColumnHint(
+            self.name,
+            required=self.role != SKIPPED,
+            number=self.role == NUMBER,
+            unit=self.unit,
+            time=self.role == TIME or self.why == TIMESTAMP,
+            choices=self.choices,
+        )
 
 
 class Values(NamedTuple):
-    """A table's modelled columns: numbers with NaN for blank, or level numbers with -1 for new."""
+    """A table's modelled columns: numbers, NaN if blank; or places among choices, -1 if new."""
 
     matrix: Floats  # columns × rows
     bad: Mask
@@ -41,74 +62,40 @@ class Schema(NamedTuple):
     columns: tuple[Column, ...]  # all of the training file's, in its order
     named: bool
     na: tuple[str, ...]  # words for missing besides the usual, in lower case
-    decimal_comma: bool = False  # in the training file
+    delimiter: str | None = ""  # of the training file; None if that is not known
+    sheet: str = ""  # of the training workbook
 
     @property
     def used(self) -> list[Column]:
         """The columns of `Values.matrix`."""
         return [column for column in self.columns if column.role in (NUMBER, CATEGORY, LABEL)]
 
-    @property
-    def required(self) -> list[Column]:
-        """The columns that a later file must have: those used, the groups and the time."""
-        return [column for column in self.columns if column.role != SKIPPED]
-
-    def hints(self) -> Schema:
+    def hints(self) -> Hints:
         """What a reader may know of the training file."""
-        return self
+        columns = tuple(column.hint() for column in self.columns)
+        return Hints(columns, self.named, delimiter=self.delimiter or "", sheet=self.sheet)
 
     def with_na(self, words: Sequence[str]) -> Schema:
         more = (str(word).strip().lower() for word in words)
         return self._replace(na=tuple(dict.fromkeys([*self.na, *more])))
 
     def name_columns(self, table: Table) -> Table:
-        """A table without a header takes the training file's, or that of the columns used."""
-        for columns in (self.columns, self.required):
-            if not table.named and self.named and len(columns) == len(table.names):
-                names = [column.name for column in columns]
-                return table._replace(header=names, names=names, named=True)
-        return table
+        """A table without a header takes its names from the training file."""
+        return self.hints().name_columns(table)
 
     def places(self, table: Table) -> list[int]:
-        """Where the used columns are in `table`, which must have all that are required."""
-        found = self._find(table)
-        if lacking := [column.name for column in self.required if column.name not in found]:
-            taken = {found.get(column.name) for column in self.required}
-            spare = [name for at, name in enumerate(table.names) if at not in taken]
-            hint = suggestion(lacking[0], spare, "its other columns") if spare else ""
-            raise InputError(
-                f"{table.sources[0].name} lacks the model's column{'s' * (len(lacking) > 1)} "
-                f"{listing([repr(name) for name in lacking])}" + hint
-            )
+        """Where the used columns are in `table`, which must have the groups and the time too."""
+        found = self.hints().find(table)
         return [found[column.name] for column in self.used]
 
     def place_of(self, table: Table, column: Column) -> int | None:
         """Where any column of the training file is in `table`; None if it is not there."""
-        return self._find(table).get(column.name)
+        return self.hints().find(table).get(column.name)
 
-    def _find(self, table: Table) -> dict[str, int]:
-        """The places in `table` of the training file's columns, by their names."""
-        required = [column.name for column in self.required]
-        every = [column.name for column in self.columns]
-        if table.named and self.named:
-            # A required column has the first claim on a name that differs only in letter case.
-            pairs = (
-                pair
-                for names in (every, required)
-                for pair in zip(names, find_names(names, table.names), strict=True)
-            )
-            return {name: place for name, place in pairs if place is not None}
-        for names in (every, required):
-            if len(names) == len(table.names):
-                return {name: place for place, name in enumerate(names)}
-        raise InputError(
-            f"{table.sources[0].name} has {len(table.names)} columns, but the model was fitted on "
-            f"{len(self.columns)}, and without names on both they are matched by position"
-        )
-
-    def read(self, table: Table, known: dict[int, tuple[Floats, Mask]] | None = None) -> Values:
+    def read(self, table: Table, known: dict[int, Parsed] | None = None) -> Values:
         """`known` holds columns of the table that are parsed already; it is emptied."""
         used, places = self.used, self.places(table)
+        marks = self._marks(table, places)
         matrix = np.empty((len(used), table.height))
 
         def read_column(j: int) -> Indices:
@@ -119,25 +106,40 @@ class Schema(NamedTuple):
             if known and place in known:
                 matrix[j], bad = known.pop(place)
             else:
-                comma = table.decimal_comma(place)
-                matrix[j], bad = parse_numbers(table.columns[place], comma, column.unit, self.na)
+                commas = np.array([(mark or column.decimal) == "," for mark in marks])
+                matrix[j], bad = parse_numbers(
+                    table.columns[place],
+                    commas[table.source] if commas.any() else None,
+                    unit=column.unit,
+                    na=self.na,
+                    currency=column.currency,
+                )
             return np.flatnonzero(bad)
 
         causes = dict(table.faults)
-        for j, rows in enumerate(spread(read_column, range(len(used)), table.height > 5000)):
-            for row in rows.tolist():
-                if row not in causes:
-                    cell = table.cell(row, places[j])
-                    shown = cell if len(cell) < 60 else cell[:57] + "..."
-                    kind = "finite number" if "inf" in cell.lower() else "number"
-                    causes[row] = f"column {table.names[places[j]]!r}: {shown!r} is not a {kind}"
+        found = spread(read_column, range(len(used)), table.height > THREADED_ROWS)
+        for column, place, rows in zip(used, places, found, strict=True):
+            cells = as_text(take(table.columns[place], rows)).to_pylist() if len(rows) else []
+            for row, cell in zip(rows.tolist(), cells, strict=True):
+                causes.setdefault(row, f"column {table.names[place]!r}: {_fault(cell, column)}")
         bad = np.zeros(table.height, dtype=bool)
         bad[list(causes)] = True
         return Values(matrix, bad, causes)
 
+    def _marks(self, table: Table, places: list[int]) -> list[str]:
+        """For each of the table's files, its own decimal mark, or "" for the model's."""
+        pairs = zip(self.used, places, strict=True)
+        numbers = [(c, place) for c, place in pairs if c.role == NUMBER][:_COLUMNS_ASKED]
+        marks = []
+        for source in table.sources:
+            row = source.first_row
+            cells = [FirstCell(row[place], c.decimal, c.size) for c, place in numbers if row]
+            marks.append(mark_of_file(source, cells, self.delimiter))
+        return marks
+
     def _choice_numbers(self, table: Table, place: int, column: Column) -> Indices:
-        numbers = {category_key(level): number for number, level in enumerate(column.choices)}
-        # One spelling of missing stands for another, but "NA" may also be a level of its own.
+        numbers = {category_key(choice): number for number, choice in enumerate(column.choices)}
+        # One spelling of missing stands for another, but "NA" may also be a choice of its own.
         blank = next((n for key, n in numbers.items() if is_missing(key, self.na)), -1)
         texts, codes = distinct_texts(table.columns[place])
         found = [
@@ -153,13 +155,25 @@ def category_key(text: str) -> str:
     return key.rstrip("0")[:-1] if re.fullmatch(r"-?\d+[.,]0+", key) else key
 
 
+def _fault(cell: str, column: Column) -> str:
+    """Why a cell is not one of its column's numbers."""
+    shown = repr(cell if len(cell) < 60 else cell[:57] + "...")
+    if number := spelling(cell):
+        if not same_currency(number.currency, column.currency):
+            return f"{shown} is in {number.currency}, but the column is in {column.currency}"
+        if column.unit and not conversion(number.unit, column.unit):
+            return f"{shown} is in {number.unit}, but the column is in {column.unit}"
+    return f"{shown} is not a {'finite ' * ('inf' in cell.lower())}{_NO_NUMBER}"
+
+
 def bad_row_error(table: Table, values: Values) -> InputError:
-    """The error for a table's first bad row."""
+    """The error for a table's first bad row, with only such advice as would mend it."""
     row = min(values.causes)
-    fix = "" if row in table.faults else "--na names a word for missing; "
-    if row == 0 and table.sources[0].unit == "line" and row not in table.faults:
-        fix += "if this line is a header, --skip-lines or --header says so; "
-    return InputError(
-        f"{table.where(row)}{':' if row in table.faults else ','} {values.causes[row]} "
-        f"({fix}--on-bad-row skip or flag goes on)"
-    )
+    cause, source, advice = values.causes[row], table.sources[table.source[row]], []
+    if row not in table.faults and cause.endswith(_NO_NUMBER):
+        advice.append("--na names a word for missing")
+        if source.delimiter and table.lines[row] == source.preamble + 1 == 1:
+            advice.append("--header takes this line as the header")
+    advice.append("--on-bad-row skip or flag goes on")
+    joint = ":" if row in table.faults else ","
+    return InputError(f"{table.where(row)}{joint} {cause} ({'; '.join(advice)})")

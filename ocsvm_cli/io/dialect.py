@@ -1,20 +1,13 @@
-"""Work out from its first lines how a table is written: delimiter, title, header."""
+"""What is known of a file before it is read: the user's options, and hints from a model."""
 
 from __future__ import annotations
 
-import csv
-import re
-from collections import Counter
 from typing import NamedTuple
 
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.features.schema import Schema
-from ocsvm_cli.io.header import HeaderFinder, Row, is_number
-from ocsvm_cli.io.records import MAX_RECORD_BYTES, Record, decode, split_records
-from ocsvm_cli.table.numbers import is_missing
-from ocsvm_cli.table.table import MAX_COLUMNS
+from ocsvm_cli.table.names import find_names, listing, suggestion
+from ocsvm_cli.table.table import Table
 
-_DELIMITERS = "\t;|,"  # a tie goes to the one least likely to occur inside a cell
 _DELIMITER_NAMES = {
     "tab": "\t",
     "\\t": "\t",
@@ -23,10 +16,6 @@ _DELIMITER_NAMES = {
     "semicolon": ";",
     "pipe": "|",
 }
-# The line that databases draw under a header. One or two dashes are a missing value.
-_RULE = re.compile(rb"(?=.*---)[-+|,;: \t]*\s*")
-HEAD_RECORDS = 60
-_HEAD_CELLS = 4000
 
 
 class ReadOptions(NamedTuple):
@@ -50,118 +39,59 @@ class ReadOptions(NamedTuple):
         return self._replace(delimiter=mark)
 
 
-class Dialect(NamedTuple):
-    delimiter: str
-    width: int
-    header: list[str] | None
-    preamble: list[Record]  # everything above the first row, the header included
+class ColumnHint(NamedTuple):
+    """What one column holds."""
+
+    name: str = ""
+    required: bool = False  # in every later file
+    number: bool = False
+    unit: str = ""  # of a number
+    time: bool = False
+    choices: tuple[str, ...] = ()  # of a category
 
 
-def sniff(
-    text: bytes, line: int, name: str, options: ReadOptions, schema: Schema | None, final: bool
-) -> Dialect | None:
-    """The dialect of whole lines from the top of a file, or None if more lines are needed.
+class Hints(NamedTuple):
+    """What a reader may know of a model's training file."""
 
-    With a model's `schema` one line is enough, so that a live pipe is answered at once.
-    """
-    csv.field_size_limit(MAX_RECORD_BYTES)
+    columns: tuple[ColumnHint, ...]
+    named: bool
+    delimiter: str = ""
+    sheet: str = ""
 
-    def under(mark: str) -> _Head:
-        return _Head(
-            mark, split_records(text, line, mark, final, HEAD_RECORDS).records, name, schema
-        )
+    def by_position(self, width: int) -> tuple[ColumnHint, ...]:
+        """The columns of a table without names: all, or the required ones, or else none."""
+        required = tuple(column for column in self.columns if column.required)
+        return next((some for some in (self.columns, required) if len(some) == width), ())
 
-    marks = options.delimiter or [m for m in _DELIMITERS if m == "," or m.encode() in text]
-    head = max(map(under, marks), key=_Head.merit)
-    if not head.rows:
-        return None
-    if head.width > MAX_COLUMNS:
-        raise InputError(f"{name} has {head.width:,} columns; the limit is {MAX_COLUMNS:,}")
-    lone_comma = schema and schema.decimal_comma and len(schema.columns) == 1
-    if not options.delimiter and head.splits_numbers(options.decimal == "," or bool(lone_comma)):
-        head = under("\t")
-    spaced = (len(row.cells) == 1 and re.fullmatch(r"\d+ \d+", row.cells[0]) for row in head.rows)
-    if not options.delimiter and all(spaced):
-        raise InputError(
-            f"{name}: {head.rows[0].cells[0]!r} may be two numbers or one; say which with "
-            "-d space or -d comma"
-        )
-    return head.dialect(options.header, final or len(head.records) == HEAD_RECORDS)
+    def name_columns(self, table: Table) -> Table:
+        """A table without a header takes its names from the training file."""
+        if table.named or not self.named or not (columns := self.by_position(len(table.names))):
+            return table
+        names = [column.name for column in columns]
+        return table._replace(header=names, names=names, named=True)
 
-
-class _Head:
-    """The first records, split at one delimiter."""
-
-    def __init__(self, mark: str, records: list[Record], name: str, schema: Schema | None) -> None:
-        self.mark, self.records, self.name = mark, records, name
-        self.columns = schema.columns if schema else ()
-        self.rows: list[Row] = []
-        for place, record in enumerate(records):
-            text = decode(record.text, record.line, name).rstrip("\r\n")
-            cells = next(csv.reader([text], delimiter=mark), [])
-            if filled := sum(bool(cell.strip()) for cell in cells):
-                self.rows.append(Row(place, cells, filled))
-            if len(self.rows) * len(cells) > _HEAD_CELLS and len(self.rows) > 20:
-                break
-        # Titles come first, so the later lines say how wide the table is.
-        widths = Counter(len(row.cells) for row in reversed(self.rows[len(self.rows) // 2 :]))
-        self.width = widths.most_common(1)[0][0] if widths else 0
-        self.finder = HeaderFinder(self.rows, self.width, schema)
-        self.full = self.finder.full
-
-    def merit(self) -> tuple[float, ...]:
-        """Larger for a likelier delimiter."""
-        if not self.rows:
-            return ()
-        cells = self.full[-1].cells[:50]
-        return (
-            self.width > 1 and any(map(self.finder.names_the_model, self.rows[:10])),
-            self.width > 1,
-            len(self.full) > 0.9 * len(self.rows) - 3,
-            sum(map(is_number, cells)) / len(cells) - 0.5 * (self.mark == ","),
-            len(self.full),
-        )
-
-    def splits_numbers(self, decimal_comma: bool) -> bool:
-        """Whether the commas are inside the numbers of a single column."""
-        if self.mark != "," or max(len(row.cells) for row in self.rows) > 2:
-            return False
-        texts = [self.records[row.place].text.decode().strip() for row in self.rows[1:]]
-        if not all('"' not in text and (is_number(text) or is_missing(text)) for text in texts):
-            return False
-        counted = all(row.cells[:-1] == [str(n)] for n, row in enumerate(self.rows[1:], 1))
-        split = len(self.rows[0].cells) < max(len(row.cells) for row in self.rows)
-        return decimal_comma or (split and not counted)
-
-    def dialect(self, has_header: bool | None, settled: bool) -> Dialect | None:
-        if has_header is False:
-            return Dialect(self.mark, self.width, None, [])
-        if not (found := self.finder.top(settled)):
-            return None
-        top, is_header = found
-        if not (is_header or has_header):
-            return Dialect(self.mark, self.width, None, self.records[: top.place])
-        if (record := self.records[top.place]).unclosed:
-            raise InputError(f"{self.name}, line {record.line}: a quote opens and never closes")
-        end = top.place + 1
-        if end < len(self.records) and _RULE.fullmatch(self.records[end].text):
-            end += 1
-        below = [row.cells for row in self.rows if row.place >= end]
-        if not (below or settled or len(top.cells) == len(self.columns)):
-            return None  # the first row may show that the header is a cell short
-        header = _fit_header(top.cells, below) if below else top.cells
-        return Dialect(self.mark, len(header), header, self.records[:end])
-
-
-def _fit_header(header: list[str], rows: list[list[str]]) -> list[str]:
-    """The header with one cell for each field of the first rows, where the reason is plain."""
-    width = Counter(map(len, rows)).most_common(1)[0][0]
-    rows = [row for row in rows if len(row) == width]
-    if width == len(header) + 1:
-        if not any(row[-1].strip() for row in rows):  # each row ends in a delimiter
-            return [*header, ""]
-        # R writes each row's name or number under no header cell.
-        first = [row[0].strip() for row in rows]
-        if len(set(first)) == len(first) and all(c.isdecimal() or not is_number(c) for c in first):
-            return ["", *header]
-    return header if any(cell.strip() for cell in header[width:]) else header[:width]
+    def find(self, table: Table) -> dict[str, int]:
+        """The places in `table` of the training file's columns. All required ones must be there."""
+        source = table.sources[0].name
+        if not (table.named and self.named):
+            if columns := self.by_position(len(table.names)):
+                return {column.name: place for place, column in enumerate(columns)}
+            raise InputError(
+                f"{source} has {len(table.names)} columns, but the model was fitted on "
+                f"{len(self.columns)}, and without names on both they are matched by position"
+            )
+        required = [column.name for column in self.columns if column.required]
+        found: dict[str, int] = {}
+        # A required column has the first claim on a name that differs only in letter case.
+        for names in ([column.name for column in self.columns], required):
+            places = zip(names, find_names(names, table.names), strict=True)
+            found |= {name: place for name, place in places if place is not None}
+        if lacking := [name for name in required if name not in found]:
+            taken = {found.get(name) for name in required}
+            spare = [name for place, name in enumerate(table.names) if place not in taken]
+            raise InputError(
+                f"{source} lacks the model's column{'s' * (len(lacking) > 1)} "
+                + listing([repr(name) for name in lacking])
+                + (suggestion(lacking[0], spare, "its other columns") if spare else "")
+            )
+        return found

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import os
 import select
@@ -10,21 +9,26 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 from ocsvm_cli.errors import InputError
 
 STDIN = "-"
 CHUNK_BYTES = 4 << 20
+_MOST_AT_ONCE = 256 << 20  # a size that a file claims is not taken on trust
+MAX_NESTING = 3  # compressed files inside one another
+MAX_UNPACKED_BYTES = 2 << 30  # of a zip archive, or of what must be unpacked whole to be read
 
 
 class Stream(io.RawIOBase):
     """An unbuffered reader whose first bytes can be looked at, even on a pipe."""
 
-    def __init__(self, name: str, raw: Any, pipe: int | None, on_disk: bool) -> None:
+    def __init__(self, name: str, raw: Any, pipe: int | None = None, on_disk: bool = False) -> None:
         self.name, self.on_disk = name, on_disk
         self._pipe, self._ahead = pipe, b""
         self._read = getattr(raw, "read1", raw.read)
+        self._raw, self._depth = raw, 0
+        self._errors: tuple[type[Exception], ...] = (OSError,)
 
     def readable(self) -> bool:
         return True
@@ -45,12 +49,56 @@ class Stream(io.RawIOBase):
             self._ahead += more
         return self._ahead.startswith(magic)
 
-    def unzipped(self) -> Stream:
-        if not self.begins_with(b"\x1f\x8b"):
-            return self
-        import gzip
+    def read_up_to(self, size: int) -> bytes:
+        """Fewer bytes only at the end."""
+        parts = []
+        while size and (more := self.read(min(size, _MOST_AT_ONCE))):
+            parts.append(more)
+            size -= len(more)
+        return b"".join(parts)
 
-        return Stream(self.name, gzip.GzipFile(fileobj=self), self._pipe, on_disk=False)
+    @property
+    def position(self) -> int:
+        """Of a file on disk."""
+        return int(self._raw.tell()) - len(self._ahead)
+
+    def skip(self, size: int) -> None:
+        """In a file on disk."""
+        self._raw.seek(self.position + size)
+        self._ahead = b""
+
+    def at_end(self) -> bool:
+        self._ahead = self._ahead or self._fetch(1 << 16)
+        return not self._ahead
+
+    def unpacked(self, raw: Any, *errors: type[Exception]) -> Stream:
+        """The stream inside this one, which `raw` unpacks, raising `errors` if it is damaged."""
+        if self._depth == MAX_NESTING:
+            raise InputError(f"{self.name} is packed more than {MAX_NESTING} times over, the limit")
+        inner = Stream(self.name, raw, self._pipe)
+        inner._depth, inner._errors = self._depth + 1, (OSError, EOFError, *errors)
+        return inner
+
+    def check_unpacked(self, size: int) -> None:
+        if size > MAX_UNPACKED_BYTES:
+            limit = MAX_UNPACKED_BYTES >> 30
+            raise InputError(f"{self.name} unpacks to more than the limit of {limit} GiB")
+
+    @contextmanager
+    def whole(self) -> Iterator[IO[bytes]]:
+        """A file to seek in, for formats whose index comes last. A pipe is first copied to disk."""
+        if self.on_disk:
+            with open(self.name, "rb") as file:
+                yield file
+            return
+        from tempfile import TemporaryFile
+
+        with TemporaryFile() as copy:
+            while chunk := self.read(CHUNK_BYTES):
+                copy.write(chunk)
+                self.check_unpacked(copy.tell() if self._depth else 0)
+            copy.seek(0)
+            yield copy
 
     def chunks(self) -> Iterator[bytes]:
         """Large pieces while data keeps coming, but never waiting with some in hand."""
@@ -71,20 +119,18 @@ class Stream(io.RawIOBase):
         return os.name == "posix" and bool(select.select([self._pipe], [], [], patience)[0])
 
     def _fetch(self, size: int) -> bytes:
-        import zlib
-
         try:
             # None comes from a pipe that another program left non-blocking.
             while (data := self._read(size if self._pipe is None else min(size, 1 << 20))) is None:
                 self._ready(1.0)
-        except (OSError, EOFError, zlib.error) as error:
+        except self._errors as error:
             raise InputError(f"cannot read {self.name}: {error}") from None
         return bytes(data)
 
 
 @contextmanager
 def open_stream(path: str) -> Iterator[Stream]:
-    """A file, or standard input for "-"; gunzipped if need be."""
+    """A file, or standard input for "-"."""
     name = "standard input" if path == STDIN else path
     if path == STDIN and sys.stdin is None:
         raise InputError("standard input is closed; name a file")
@@ -95,16 +141,4 @@ def open_stream(path: str) -> Iterator[Stream]:
     with raw:
         regular = stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
         pipe = None if regular else raw.fileno()
-        yield Stream(name, raw, pipe, on_disk=regular and path != STDIN).unzipped()
-
-
-def as_utf8(chunks: Iterator[bytes], encoding: str | None, name: str) -> Iterator[bytes]:
-    if encoding is None:
-        yield from chunks
-        return
-    try:
-        yield from (text.encode() for text in codecs.iterdecode(chunks, encoding))
-    except (LookupError, TypeError, AssertionError):
-        raise InputError(f"--encoding: {encoding!r} is not a text encoding") from None
-    except UnicodeError as error:
-        raise InputError(f"{name} is not in the --encoding given: {error}") from None
+        yield Stream(name, raw, pipe, on_disk=regular and path != STDIN)

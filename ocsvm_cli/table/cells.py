@@ -18,6 +18,9 @@ from ocsvm_cli.arrays import Floats, Indices, Mask
 
 Cells: TypeAlias = Any  # a pyarrow Array or ChunkedArray
 
+# One array of strings holds under 2 GiB. Half of that leaves room for what is done to it.
+MAX_CHUNK_BYTES = 1 << 30
+
 
 def from_numpy(values: np.ndarray[Any, Any], blank: Mask | None = None) -> Cells:
     """A 1-D array of numbers or booleans, null where `blank`."""
@@ -28,10 +31,17 @@ def from_numpy(values: np.ndarray[Any, Any], blank: Mask | None = None) -> Cells
 
 
 def from_texts(texts: Sequence[str]) -> Cells:
-    encoded = [text.encode(errors="replace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
+    data = "".join(texts).encode(errors="replace")
+    if len(data) > MAX_CHUNK_BYTES and (half := len(texts) // 2):
+        return _joined([from_texts(texts[:half]), from_texts(texts[half:])])
+    pieces = texts if data.isascii() else [text.encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *map(len, pieces)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def _joined(parts: Sequence[Cells]) -> Cells:
+    return pa.chunked_array([chunk for part in parts for chunk in chunks_of(part)], parts[0].type)
 
 
 @cache
@@ -82,16 +92,49 @@ def holds_numbers(cells: Cells) -> bool:
 
 def as_text(cells: Cells) -> Cells:
     """Cells of any type as strings, with "" for null."""
-    if cells.type != pa.string():
-        try:
-            cells = pc.cast(cells, pa.string())
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records, raw bytes
-            cells = from_texts(["" if cell is None else str(cell) for cell in cells.to_pylist()])
+    cells = as_nullable_text(cells)
     return pc.coalesce(cells, literal("")) if cells.null_count else cells
 
 
+def as_nullable_text(cells: Cells) -> Cells:
+    if cells.type == pa.string():
+        return cells
+    if pa.types.is_large_string(cells.type) and cells.get_total_buffer_size() > MAX_CHUNK_BYTES:
+        return _joined([_narrowed(chunk) for chunk in chunks_of(cells)])
+    try:
+        return pc.cast(cells, pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records, raw bytes
+        return from_texts(["" if cell is None else str(cell) for cell in cells.to_pylist()])
+
+
+def _narrowed(text: Cells) -> Cells:
+    """An array of large strings as chunks of ordinary ones."""
+    if text.nbytes > MAX_CHUNK_BYTES and (half := len(text) // 2):
+        return _joined([_narrowed(text.slice(0, half)), _narrowed(text.slice(half))])
+    return pc.cast(pa.concat_arrays([text]), pa.string())  # the copy's offsets start from 0
+
+
 def take(cells: Cells, rows: Indices) -> Cells:
-    return pc.take(cells, from_numpy(rows))
+    if cells.type != pa.string() or cells.get_total_buffer_size() <= MAX_CHUNK_BYTES:
+        return pc.take(cells, from_numpy(rows))
+    # Arrow would first join all the chunks into one, which cannot hold this much text.
+    order = np.argsort(rows, kind="stable")
+    ascending, parts, start = rows[order], [], 0
+    for chunk in chunks_of(cells):
+        first, last = np.searchsorted(ascending, [start, start + len(chunk)])
+        parts.append(pc.take(chunk, from_numpy(ascending[first:last] - start)))
+        start += len(chunk)
+    if (ascending == rows).all():
+        return _joined(parts)
+    taken = pc.cast(_joined(parts), pa.large_string())
+    return as_nullable_text(pc.take(taken, from_numpy(np.argsort(order))))
+
+
+def spaced_rows(count: int, most: int) -> Indices:
+    """Up to `most` rows from all over. Steps of the golden ratio match no cycle in the data."""
+    if count <= most:
+        return np.arange(count)
+    return (np.arange(most) * 0.6180339887 % 1 * count).astype(np.intp)
 
 
 def text_bytes(cells: Cells) -> list[memoryview]:
@@ -107,5 +150,7 @@ def text_bytes(cells: Cells) -> list[memoryview]:
 def distinct_texts(cells: Cells) -> tuple[list[str], Indices]:
     """The distinct cells as text, and each cell's place among them."""
     text = as_text(cells)
+    if text.get_total_buffer_size() > MAX_CHUNK_BYTES:
+        text = pc.cast(text, pa.large_string())
     distinct = pc.unique(text)
     return distinct.to_pylist(), to_floats(pc.index_in(text, value_set=distinct)).astype(np.intp)

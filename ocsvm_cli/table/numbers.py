@@ -1,9 +1,9 @@
-"""Read numbers as people write them: 1.5, 1,5, 1,234.5, 1 234, −3, (3), $4, 12%, 80 ms."""
+"""Read a column of cells as numbers. A cell's value never depends on the cells around it."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -24,57 +24,25 @@ from ocsvm_cli.table.cells import (
     to_floats,
     to_mask,
 )
-from ocsvm_cli.table.times import CLOCK, seconds_of
-
-MISSING = frozenset(
-    {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan"}
-    | {"nat", "null", "(null)", "none", "nil", "missing", "undefined", "\\n"}
+from ocsvm_cli.table.spelling import (
+    GROUPING,
+    MISSING,
+    PADDING,
+    PLAIN,
+    WITH_COMMA,
+    WITH_POINT,
+    WRITTEN,
 )
-PADDING = ' \t\0"\u00a0\u202f'
+from ocsvm_cli.table.spelling import is_missing as is_missing
+from ocsvm_cli.table.times import CLOCK, seconds_of
+from ocsvm_cli.table.units import conversion, same_currency
 
 # Some programs write the largest float as a mark. Held to this, differences stay finite.
 LARGEST = 1e300
 
 _TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_SPACES = " \u00a0\u202f'’"  # between thousands
-_CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
-_PLAIN = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
-_EXPONENT = r"(?:[eE][+-]?\d+)?"
-_WITH_POINT = (
-    rf"(?:\d+|[1-9]\d{{0,2}}(?:[,{_SPACES}]\d{{2,3}})*[,{_SPACES}]\d{{3}})(?:\.\d*)?|\.\d+"
-)
-_WITH_COMMA = rf"(?:\d+|[1-9]\d{{0,2}}(?:[.{_SPACES}]\d{{3}})+)(?:,\d+)?|,\d+"
-_DRESSED = re.compile(
-    rf"[-+−(']?\s*{_CURRENCY}?\s*[-−]?(?P<digits>[.,]?\d[\d.,{_SPACES}]*?{_EXPONENT})"
-    rf"\s*{_CURRENCY}?(?P<unit>%|°[CF]?|[^\W\d_]{{1,4}}(?:/[^\W\d_]{{1,3}}\d?)?)?[-)]?"
-)
-
-
-class Spelling(NamedTuple):
-    """How one cell writes a number."""
-
-    point: bool  # can be read with a decimal point
-    comma: bool  # can be read with a decimal comma
-    digits: str
-    unit: str
-
-
-def spelling(cell: str) -> Spelling | None:
-    """None if the cell is no number at all."""
-    if not (match := _DRESSED.fullmatch(cell.strip(PADDING))):
-        return None
-    point, comma = (bool(form.fullmatch(match["digits"])) for form in _forms())
-    return Spelling(point, comma, match["digits"], match["unit"] or "") if point or comma else None
-
-
-@cache
-def _forms() -> list[re.Pattern[str]]:
-    return [re.compile(f"(?:{form}){_EXPONENT}") for form in (_WITH_POINT, _WITH_COMMA)]
-
-
-def is_missing(cell: str, na: Sequence[str] = ()) -> bool:
-    text = cell.strip(PADDING).lower()
-    return text in MISSING or text in na
+_SIGNS = {"": 1.0, "+": 1.0, "-": -1.0, "−": -1.0, "()": -1.0}  # all that stands round the digits
+_TRIAL_CELLS = 256  # a cast that fails is slow, so it is tried on this many cells first
 
 
 class Parsed(NamedTuple):
@@ -83,21 +51,29 @@ class Parsed(NamedTuple):
 
 
 def parse_numbers(
-    cells: Cells, comma: Mask | None = None, unit: str = "", na: tuple[str, ...] = ()
+    cells: Cells,
+    comma: Mask | None = None,
+    unit: str = "",
+    na: tuple[str, ...] = (),
+    currency: str = "",
 ) -> Parsed:
-    """`comma` marks the rows where 1,234 is a little over 1; `na` is more missing words."""
+    """Values in the column's `unit` and `currency`.
+
+    `comma` marks the rows where 1,234 is a little over 1; `na` is more words for missing.
+    """
     values = None
     if holds_numbers(cells) or pa.types.is_boolean(cells.type):
         values = to_floats(cells)
     elif pa.types.is_duration(cells.type):
         values = to_floats(pc.cast(cells, pa.int64())) / _TICKS[cells.type.unit]
     elif unit == CLOCK:
-        texts, places = distinct_texts(cells)
-        values = np.array([seconds_of(text) for text in texts])[places]
+        values = _by_text(cells, seconds_of)
     elif comma is None:
-        values = _cast(cells := as_text(cells))
+        values = plain_numbers(cells := as_text(cells))
     if values is None:
-        values = _parse_slowly(as_text(cells), comma, unit, na)
+        text = as_text(cells)
+        text = pc.if_else(_missing(text, na), literal("nan"), pc.utf8_trim(text, PADDING))
+        values = _parse_trimmed(text, comma, unit=unit, currency=currency)
     bad = np.abs(values) > LARGEST
     if bad.any():
         bad = np.isinf(values)
@@ -109,10 +85,11 @@ def parse_numbers(
     return Parsed(values, bad)
 
 
-def _cast(text: Cells) -> Floats | None:
+def plain_numbers(text: Cells) -> Floats | None:
+    """The values if every cell is written as a program writes numbers; otherwise None."""
     try:
-        if len(text) > 4096:  # a cast that fails is slow, so find out on a few
-            pc.cast(text.slice(0, 256), pa.float64())
+        if len(text) > 4 * _TRIAL_CELLS:
+            pc.cast(text.slice(0, _TRIAL_CELLS), pa.float64())
         return to_floats(pc.cast(text, pa.float64()))
     except pa.ArrowInvalid:
         return None
@@ -130,45 +107,53 @@ def _missing_words(na: tuple[str, ...]) -> Cells:
 @cache
 def _numeric_codes(na: tuple[str, ...]) -> list[float]:
     texts = (word.replace(",", ".") for word in na)
-    return [float(text) for text in texts if re.match(_PLAIN, text)]
+    return [float(text) for text in texts if re.fullmatch(PLAIN, text)]
 
 
-def _parse_slowly(text: Cells, comma: Mask | None, unit: str, na: tuple[str, ...]) -> Floats:
+def _by_text(cells: Cells, value_of: Callable[[str], float]) -> Floats:
+    texts, places = distinct_texts(cells)
+    return np.array([value_of(text) for text in texts], dtype=float)[places]
+
+
+def _matches(text: Cells, pattern: str) -> Mask:
+    return to_mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def _floats_where(rows: Mask, text: Cells) -> Floats:
+    return to_floats(pc.cast(pc.if_else(from_numpy(rows), text, literal("inf")), pa.float64()))
+
+
+def _parse_trimmed(text: Cells, comma: Mask | None, *, unit: str, currency: str) -> Floats:
     """Infinity stands for a cell that is no number."""
-    text = pc.if_else(_missing(text, na), literal("nan"), pc.utf8_trim(text, PADDING))
-    dotted = comma is not None and to_mask(pc.match_substring(text, ".")).any()
-    if comma is None or (comma.all() and not dotted):
-        values = _cast(text if comma is None else pc.replace_substring(text, ",", "."))
+    doubtful = None if comma is None else comma & to_mask(pc.match_substring(text, "."))
+    if comma is None or (comma.all() and doubtful is not None and not doubtful.any()):
+        values = plain_numbers(text if comma is None else pc.replace_substring(text, ",", "."))
         if values is not None:
             return values
-    simple = to_mask(pc.match_substring_regex(text, _PLAIN + "|^nan$"))
-    if comma is not None:
-        simple &= ~(comma & to_mask(pc.match_substring(text, ".")))
-    values = to_floats(pc.cast(pc.if_else(from_numpy(simple), text, literal("0")), pa.float64()))
-    rest = np.flatnonzero(~simple)
-    prefers_comma = np.zeros(len(rest), dtype=bool) if comma is None else comma[rest]
-    values[rest] = _undress(take(text, rest), prefers_comma, unit)
+    plain = _matches(text, PLAIN + "|nan")
+    if doubtful is not None:
+        plain &= ~doubtful
+    values, rest = _floats_where(plain, text), np.flatnonzero(~plain)
+    parts = pc.extract_regex(take(text, rest), f"^{WRITTEN}$")
+
+    def part(*names: str) -> Cells:
+        found = (as_text(pc.struct_field(parts, name)) for name in names)
+        return pc.binary_join_element_wise(*found, literal(""))
+
+    sizes = _parse_digits(part("digits"), False if comma is None else comma[rest])
+    sizes *= _by_text(part("open", "minus", "close"), lambda signs: _SIGNS.get(signs, np.nan))
+    factors = _by_text(part("unit"), lambda found: conversion(found, unit) or np.nan)
+    factors *= _by_text(part("before", "after"), lambda c: same_currency(c, currency) or np.nan)
+    with np.errstate(over="ignore"):
+        values[rest] = np.nan_to_num(sizes * factors, nan=np.inf, posinf=np.inf, neginf=np.inf)
     return values
 
 
-def _undress(text: Cells, prefers_comma: Mask, unit: str) -> Floats:
-    suffix = f"(?:{re.escape(unit)})?" if unit else ""
-    for pattern, replacement in (
-        (r"^\((.*)\)$|^−(.*)$|^(.*\d)-$", r"-\1\2\3"),
-        (
-            rf"^'?([-+]?) ?{_CURRENCY}? ?(.*?)[ \x{{a0}}\x{{202f}}]*{_CURRENCY}?{suffix}$",
-            r"\1\2",
-        ),
-    ):
-        text = pc.replace_substring_regex(text, pattern, replacement, max_replacements=1)
-    point, comma = (
-        to_mask(pc.match_substring_regex(text, f"^[+-]?(?:{form}){_EXPONENT}$"))
-        for form in (_WITH_POINT, _WITH_COMMA)
-    )
-    digits = pc.if_else(
+def _parse_digits(digits: Cells, prefers_comma: Mask | bool) -> Floats:
+    point, comma = _matches(digits, WITH_POINT), _matches(digits, WITH_COMMA)
+    plain = pc.if_else(
         from_numpy(comma & (prefers_comma | ~point)),
-        pc.replace_substring(pc.replace_substring_regex(text, f"[.{_SPACES}]", ""), ",", "."),
-        pc.replace_substring_regex(text, f"[,{_SPACES}]", ""),
+        pc.replace_substring(pc.replace_substring_regex(digits, f"[.{GROUPING}]", ""), ",", "."),
+        pc.replace_substring_regex(digits, f"[,{GROUPING}]", ""),
     )
-    digits = pc.if_else(from_numpy(point | comma), digits, literal("inf"))
-    return to_floats(pc.cast(digits, pa.float64()))
+    return _floats_where(point | comma, plain)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ocsvm_cli.arrays import Indices, Mask
+from ocsvm_cli.arrays import Indices
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.table.cells import Cells, as_text, chunks_of, take
+from ocsvm_cli.table.cells import Cells, as_nullable_text, as_text, chunks_of, holds_numbers, take
 from ocsvm_cli.table.names import column_names, find_names
 
 MAX_COLUMNS = 20_000
@@ -21,8 +21,12 @@ class Source(NamedTuple):
 
     name: str
     unit: str = "row"  # what `Table.lines` counts
-    decimal_comma: tuple[bool, ...] = ()  # by column; empty if there is none
-    preamble: int = 0  # records above the first row: titles and the header
+    preamble: int = 0  # records above the first row: titles, the header and units
+    delimiter: str = ""  # of text that is split into columns
+    sheet: str = ""  # of a workbook
+    decimal: str = ""  # the mark that the user gave
+    first_row: tuple[str, ...] = ()  # its cells of text, which show how numbers are written
+    pandas_index: tuple[str, ...] = ()  # the columns that were a DataFrame's index
 
 
 class Table(NamedTuple):
@@ -44,6 +48,7 @@ class Table(NamedTuple):
         lines: Indices,
         faults: dict[int, str] | None = None,
     ) -> Table:
+        check_width(len(columns), source.name)
         names = column_names([""] * len(columns) if header is None else header)
         typed = names if header is None else list(header)
         origin = np.zeros(len(lines), dtype=np.intp)
@@ -60,11 +65,6 @@ class Table(NamedTuple):
     def cell(self, row: int, column: int) -> str:
         return str(as_text(self.columns[column].slice(row, 1))[0].as_py())
 
-    def decimal_comma(self, column: int) -> Mask | None:
-        """The rows in which this column's decimal mark is a comma; None if there are none."""
-        flags = [bool(s.decimal_comma) and s.decimal_comma[column] for s in self.sources]
-        return np.array(flags)[self.source] if any(flags) else None
-
     def take(self, rows: Indices) -> Table:
         faults = {}
         if self.faults:
@@ -75,6 +75,15 @@ class Table(NamedTuple):
             source=self.source[rows],
             lines=self.lines[rows],
             faults=faults,
+        )
+
+    def part(self, start: int, stop: int) -> Table:
+        """Consecutive rows, without a copy."""
+        return self._replace(
+            columns=[column[start:stop] for column in self.columns],
+            source=self.source[start:stop],
+            lines=self.lines[start:stop],
+            faults={row - start: why for row, why in self.faults.items() if start <= row < stop},
         )
 
     def keep(self, rows: Indices) -> Table:
@@ -100,7 +109,7 @@ class Table(NamedTuple):
                 f"{here} has {len(self.names)} columns, but {there} has {len(first.names)}"
             )
         sources = [
-            s._replace(decimal_comma=s.decimal_comma and tuple(s.decimal_comma[j] for j in order))
+            s._replace(first_row=s.first_row and tuple(s.first_row[j] for j in order))
             for s in self.sources
         ]
         return first._replace(
@@ -112,15 +121,36 @@ class Table(NamedTuple):
         )
 
 
+def check_width(width: int, name: str) -> None:
+    if not width:
+        raise InputError(f"{name} has no columns")
+    if width > MAX_COLUMNS:
+        raise InputError(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}")
+
+
+def _stacked(parts: Sequence[Cells]) -> Cells:
+    """Parts of one column. Where their types differ, they are all numbers or else all text."""
+    typed = [part for part in parts if part.null_count < len(part)] or parts[:1]
+    kinds = {part.type for part in typed}
+    if len(kinds) > 1:
+        kinds = {pa.float64() if all(map(holds_numbers, typed)) else pa.string()}
+    kind = kinds.pop()
+
+    def converted(part: Cells) -> Cells:
+        if part.type == kind:
+            return part
+        if part.null_count == len(part):
+            return pa.nulls(len(part), kind)
+        return as_nullable_text(part) if kind == pa.string() else part.cast(kind, safe=False)
+
+    return pa.chunked_array([chunk for p in parts for chunk in chunks_of(converted(p))], kind)
+
+
 def concatenate(tables: Sequence[Table]) -> Table:
     """Tables with the same columns, one under another."""
     if len(tables) == 1:
         return tables[0]
-    columns = []
-    for parts in zip(*(table.columns for table in tables), strict=True):
-        alike = len({part.type for part in parts}) == 1
-        chunks = [chunk for part in parts for chunk in chunks_of(part if alike else as_text(part))]
-        columns.append(pa.chunked_array(chunks, parts[0].type if alike else pa.string()))
+    columns = [_stacked(parts) for parts in zip(*(t.columns for t in tables), strict=True)]
     sources: dict[Source, int] = {}
     faults: dict[int, str] = {}
     origins, start = [], 0

@@ -69,7 +69,7 @@ def test_an_alert_is_status_1_only_when_asked_for(ocsvm, model, day, write):
         ("rank DAY --image 3x3", ["needs 9 columns"]),
         ("rank DAY --plot a.gif", [".png"]),
         ("rank absent.csv", ["absent.csv", "No such file"]),
-        ("rank .", ["directory"]),
+        ("rank .", ["folder"]),
         ("fit DAY", ["--model"]),
         ("fit DAY -m nowhere/m", ["folder does not exist"]),
         ("score DAY -m absent", ["absent", "No such file"]),

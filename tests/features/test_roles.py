@@ -51,6 +51,34 @@ def role_of(name, cells, tmp_path, **settings):
         ("t", ["Mon, 2 Mar 2026 10:00"] * N, "timestamp"),
         ("t", ["18.00.00", "19.00.00"] * (N // 2), "timestamp"),
         ("text", [f"it was {n} when the pump was last seen" for n in WHOLE], "free text"),
+        ("orders_phone", RANDOM.normal(400, 30, N).round(), "number"),
+        ("orders_phone", WHOLE, "number"),
+        ("price_index", RANDOM.choice(5000, N, replace=False), "number"),
+        ("lines_of_code", WHOLE, "number"),
+        ("id", RANDOM.normal(85, 5, N).round().clip(0, 100), "number"),
+        ("id", np.arange(N) % 20 + 1, "category"),
+        ("id", WHOLE, "id"),
+        ("vendor_id", np.arange(N) % 60 + 500, "category"),
+        ("order_id", np.arange(N) // 3 + 500, "id"),
+        ("zip_code", WHOLE + 10_000, "id"),
+        ("place", [f"{n * 9:05}" for n in WHOLE], "id"),
+        ("phone_number", WHOLE + 2_120_000_000, "id"),
+        ("Reference", WHOLE + 733_400_000, "id"),
+        ("account_code", RANDOM.choice([4010, 4020, 5100], N), "category"),
+        ("seat", [f"{n}{'ABC'[n % 3]}" for n in WHOLE], "codes of digits and letters"),
+        ("amount", [f"{n} seconds" for n in WHOLE], "number"),
+        ("took", [f"0:{n % 60:02}:{n % 59:02}" for n in WHOLE], "number"),
+        ("y", [f"{n % 90}:{n % 60:02}:00" for n in WHOLE], "number"),
+        ("age", [f"{n % 9}h{n % 60}m" for n in WHOLE], "number"),
+        ("clock", [f"{n // 60}:{n % 60:02}:00" for n in range(N)], "timestamp"),
+        ("clock", [f"{8 + n % 10}:{n % 60:02}" for n in WHOLE], "timestamp"),
+        ("description", RANDOM.choice(["Meals", "Software", "Travel"], N), "category"),
+        ("notes", ["fine"] * 120 + [f"seen {n}" for n in range(80)], "free text"),
+        ("what", [""] * (N - 1) + ["DISK_FULL"], "category"),
+        ("what", [""] * 950 + [f"job {n} died" for n in range(50)], "category"),
+        ("what", ["none"] * N, "category"),
+        ("error", [""] * N, "category"),
+        ("hours", [*range(10)] * 20 + ["10+"], "category"),
         ("nothing", [""] * N, "empty"),
     ],
 )
@@ -104,3 +132,51 @@ def test_too_many_levels_are_refused(tmp_path):
 )
 def test_bands_and_codes_are_a_category(choices, tmp_path):
     assert role_of("v", choices * 20, tmp_path) == "category"
+
+
+def test_one_word_among_small_counts_is_an_error(tmp_path):
+    with pytest.raises(InputError, match="'oops' is not a number"):
+        role_of("v", [*WHOLE % 5, "oops"], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "usual", "odd"),
+    [
+        ("orders_phone", lambda n: 400 + n, 760),
+        ("amount", lambda n: f"{1500 + 9 * n} seconds", "30000 seconds"),
+        ("time_taken", lambda n: f"0:{25 + n // 6}:{n % 60:02}", "8:20:00"),
+        ("latency", lambda n: f"{80 + n} ms", "1.2 s"),
+        ("status", lambda n: "Backup of all volumes completed without errors", "FAILED"),
+        ("description", lambda n: ["Meals", "Travel"][n % 2], "Casino"),
+        ("error", lambda n: "", "DISK_FULL"),
+    ],
+)
+def test_the_odd_cell_ranks_first(name, usual, odd):
+    cells = [str(usual(n)) for n in WHOLE % 40]
+    cells[9] = str(odd)
+    frame = pd.DataFrame({"cpu": 50 + WHOLE % 7, name: cells})
+    assert Detector().rank(frame, n=1)["row"].tolist() == [10]
+
+
+def test_a_first_error_is_flagged():
+    frame = pd.DataFrame({"cpu": normal(N, 1)[:, 0], "error": "none"})
+    later = pd.DataFrame({"cpu": 0.0, "error": ["none", "", "DISK_FULL"]})
+    assert Detector().fit(frame).predict(later)["prediction"].tolist() == [1, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "words"),
+    [
+        ("¥{}", "$800", r"'\$800' is in \$, but .* in ¥ \(--on"),
+        ("{} kg", "9 lb", "in lb, but .* kg"),
+    ],
+)
+def test_another_unit_is_a_bad_row_that_names_both(usual, odd, words, tmp_path):
+    with pytest.raises(InputError, match=words):
+        role_of("v", [*map(usual.format, WHOLE), odd], tmp_path)
+
+
+def test_a_lone_counter_is_measured_and_a_lone_id_is_refused():
+    assert Detector().fit(pd.DataFrame({"n": range(N)})).inspect()["columns_used"] == ["n"]
+    with pytest.raises(InputError, match=r"no column to model: user_id \(id\)$"):
+        Detector().fit(pd.DataFrame({"user_id": WHOLE}))

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ocsvm_cli.io import records, streams
+from ocsvm_cli.io import streams
 from ocsvm_cli.io.dialect import ReadOptions
 from ocsvm_cli.io.reader import read_all, read_tables
+from ocsvm_cli.io.text import MAX_RECORD_BYTES
 from tests.conftest import DAY, normal
 
 TEXT = DAY.read_text()
@@ -177,11 +178,10 @@ def test_flags_override(ocsvm, write):
         ("12 345\n13 350\n", ["-d space"]),
         ('a\tb\n1\t"cut\n2\tok\n3\t5"\n4\tok\n5\tok\n', ["line 2", "quote"]),
         (b"PK\x03\x04....", ["XLSX"]),
-        ('{"a": 1}\n', ["JSON"]),
         (SAVED_AS["parquet"][:-20], ["damaged Parquet"]),
         (b"\x93NUMPY\x01\x00\xff", ["damaged NPY"]),
         ("1," * 20_000 + "1\n", ["limit is 20,000"]),
-        ("x" * (records.MAX_RECORD_BYTES + 1), ["limit of 16 MiB"]),
+        ("x" * (MAX_RECORD_BYTES + 1), ["limit of 16 MiB"]),
     ],
     ids=lambda value: " ".join(value) if isinstance(value, list) else "",
 )
@@ -211,7 +211,7 @@ def test_several_files_are_matched_by_name(ocsvm, write, model):
 )
 @pytest.mark.parametrize("packed", [False, True])
 def test_npy(form, packed, write, monkeypatch):
-    monkeypatch.setattr("ocsvm_cli.io.arrays.CHUNK_BYTES", 64)
+    monkeypatch.setattr("ocsvm_cli.io.streams.CHUNK_BYTES", 64)
     rows = (100 * normal(4000, 4)).round()
     np.save(data := io.BytesIO(), form(rows))
     path = write(gzip.compress(data.getvalue(), 1) if packed else data.getvalue(), "a.npy")

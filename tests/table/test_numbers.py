@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from ocsvm_cli.table.cells import from_texts
-from ocsvm_cli.table.numbers import parse_numbers, spelling
+from ocsvm_cli.table.numbers import parse_numbers
+from ocsvm_cli.table.spelling import spelling
 
 NAN = np.nan
 
@@ -50,7 +51,28 @@ def test_bad(cell):
 
 def test_a_column_has_one_unit():
     assert (parse("12 ms", unit="ms"), parse("12.5%", unit="%")) == (12, 12.5)
-    assert parse("12 s", unit="ms") == "bad"
+    assert parse("12 kg", unit="ms") == parse("12 MB", unit="ms") == "bad"
+
+
+@pytest.mark.parametrize(
+    ("cell", "unit", "value"),
+    [("1.2 s", "ms", 1200), ("2 minutes", "seconds", 120), ("500µs", "ms", 0.5), ("80", "ms", 80),
+     ("1,5G", "M", 1536), ("2 MB/s", "kB/s", 2000), ("4.0K", "B", 4096), ("1 item", "items", 1)],
+)  # fmt: skip
+def test_units_of_time_and_bytes_are_converted(cell, unit, value):
+    assert parse(cell, unit=unit) == pytest.approx(value)
+
+
+def test_a_column_has_one_currency():
+    assert [parse(cell, currency="$") for cell in ("$8", "USD 8", "8", "€8")] == [8, 8, 8, "bad"]
+    assert parse("CAD 8", currency="USD") == "bad"
+
+
+@pytest.mark.parametrize("padding", [" ", "1", "1 ", ",1", "(", "\u00a0"])
+def test_a_long_cell_takes_time_in_proportion(padding):
+    """With a pattern that backtracks, this would never end."""
+    cell = "1" + padding * 100_000 + "!"
+    assert spelling(cell) is None and parse(cell) == "bad"
 
 
 def test_more_words_and_codes_for_missing():

@@ -1,0 +1,1 @@
+"""Text whose columns are parted by a delimiter or aligned with spaces."""

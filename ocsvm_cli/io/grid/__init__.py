@@ -1,0 +1,1 @@
+"""One set of rules for CSV, aligned text and workbooks: titles, headers, units and totals."""
