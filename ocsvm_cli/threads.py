@@ -28,6 +28,8 @@ _MOST_ROWS, _CACHED_VALUES = 8000, 1 << 16
 # A slice that is one thread's task is larger, since kernel sums make many calls for each.
 _FEWEST_TASK_ROWS, _TASK_VALUES = 640, 1 << 19
 
+# One pass over an array is worth spreading over threads from this many values.
+THREADED_VALUES = 300_000
 _ROOT = Path("/")
 
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)

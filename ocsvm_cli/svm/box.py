@@ -8,6 +8,10 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats
 
+# A projection is only a starting point. It stops once the sum is within both this share and this
+# amount of its target, or after this many steps.
+_CLOSE_SHARE, _CLOSE_AMOUNT, _PROJECTION_STEPS = 0.01, 0.5, 60
+
 
 class Move(NamedTuple):
     """The change x of α that is sought: least ½ xᵀKx + slope·x, with Σx = 0, between bounds.
@@ -26,17 +30,18 @@ def project(point: Floats, upper: Floats, total: float) -> Floats:
     Newton's method from t = 0, with bisection when it leaves the bracket.
     """
     below, above, shift = -np.inf, np.inf, 0.0
-    for attempt in range(60):
+    for attempt in range(_PROJECTION_STEPS):
         shifted = point + shift
         alpha = shifted.clip(0.0, upper)
         short = total - float(alpha.sum())
-        if abs(short) < 0.01 * min(total, 50.0):
+        if abs(short) < min(_CLOSE_SHARE * total, _CLOSE_AMOUNT):
             break
         below, above = (shift, above) if short > 0 else (below, shift)
+        # With no free row there is no slope, so the steps lengthen until one becomes free.
         shift += short / (int(np.count_nonzero(alpha == shifted)) or len(point) / 4**attempt)
         if not below < shift < above:
             shift = (below + above) / 2
-    return settle(alpha, upper, total, -point)
+    return restore_sum(alpha, upper, total=total, f=-point)
 
 
 def fill(room: Floats, amount: float, cost: Floats) -> Floats:
@@ -47,7 +52,7 @@ def fill(room: Floats, amount: float, cost: Floats) -> Floats:
     return shares.clip(0.0, room)
 
 
-def settle(alpha: Floats, upper: Floats, total: float, f: Floats) -> Floats:
+def restore_sum(alpha: Floats, upper: Floats, *, total: float, f: Floats) -> Floats:
     """Make `alpha`, which is inside its bounds, sum to `total`; by its free rows if they can."""
     short = total - float(alpha.sum())
     room = np.minimum(alpha, upper - alpha)
@@ -55,5 +60,5 @@ def settle(alpha: Floats, upper: Floats, total: float, f: Floats) -> Floats:
         change = room * (short / spare)
     else:
         change = fill(upper - alpha, short, f) if short > 0 else -fill(alpha, -short, -f)
-    settled: Floats = np.minimum(alpha + change, upper)
-    return settled
+    restored: Floats = np.minimum(alpha + change, upper)
+    return restored

@@ -1,79 +1,94 @@
-"""Working sets: minimise over many rows by solving blocks of them in turn."""
+"""Decomposition: minimise over many rows by solving blocks (working sets) of them in turn."""
 
 from __future__ import annotations
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
-from ocsvm_cli.svm.blocks import Blocks
+from ocsvm_cli.svm.blocks import BlockSolver
 from ocsvm_cli.svm.products import KernelSum
-from ocsvm_cli.svm.selection import Rows, Violations
+from ocsvm_cli.svm.selection import Rows, Violations, fills_block
 
 # The rows of the largest block, whose matrix takes 26 MB in single precision.
-WIDE_BLOCK = 2560
-# A block has twice as many rows as are free, within these limits.
-_QUICK_ROWS, _CROWDED_ROWS, _SURE_ROWS = (128, WIDE_BLOCK), (128, 1300), (256, 512)
-# The rows of a quick block that cannot hold all the free ones, and the fewest of a thinned one.
-_PARTIAL_ROWS, _THINNED_ROWS = 1024, 96
-# Among crowded rows, quick blocks pay from this many free ones.
-_CROWDED_FREE = 60
+LARGEST_BLOCK = 2560
+# A block has twice as many rows as are free, within limits for each method.
+_GRADIENT_ROWS, _PAIR_ROWS = (128, LARGEST_BLOCK), (256, 512)
+# On an ill-conditioned matrix, gradient steps beat pair updates only up to this many free rows.
+_ILL_CONDITIONED_ROWS = 1300
+# Where no block can hold all the free rows, blocks of this size make the most headway for the time.
+_PARTIAL_ROWS = 1024
 # A block that leaves out violators need only cut the gap to this share.
 _PARTIAL_CUT = 0.1
-# Quick blocks give way to sure ones while this many in a row have not narrowed the gap.
+# When this many blocks in a row have not narrowed the gap, single precision may be the cause, so
+# double precision is used until it narrows.
 _PATIENCE = 3
+# The descent gives up after this many such blocks, and one more for every so many rows.
+_HOPELESS_BLOCKS, _ROWS_PER_BLOCK = 1000, 10
+# With more free rows than this, pair updates leave the objective as high as gradient steps do.
+_POLISHED_FREE = 900
 
 
-def descend(blocks: Blocks, rows: Rows, eps: float, single: bool, share: float = np.inf) -> float:
-    """Improve `rows` until optimal to `eps`, and to `share` of the mean f of the support vectors.
+class Goal(NamedTuple):
+    """The gap to reach: at most `eps`, and at most `share` of the support vectors' mean f."""
 
-    Returns Σ|Δα| over the updates of `f`, which bounds the error that rough ones add.
+    eps: float
+    share: float = math.inf
+    polish: float = math.inf  # what gradient steps aim at in a block that may be the last
+
+
+def descend(solver: BlockSolver, rows: Rows, goal: Goal, *, single: bool) -> float:
+    """Improve `rows` in place. With `single`, f is updated in single precision.
+
+    Returns Σ|Δα| over the updates of f, which bounds the error that they add.
     """
-    lifted, _, _, alpha, f = rows
-    moved, best, fruitless = 0.0, np.inf, 0
-    while not blocks.spent:
+    lifted, _, alpha, f = rows
+    eps, moved, best, fruitless = goal.eps, 0.0, math.inf, 0
+    while not solver.exhausted:
         violations = Violations(rows)
         gap, free = violations.gap, len(violations.free)
-        if share < np.inf:
-            eps = min(eps, share * float(alpha.dot(f) / alpha.sum()))
+        if goal.share < math.inf:
+            eps = min(eps, goal.share * float(alpha.dot(f) / alpha.sum()))
         best, fruitless = (gap, 0) if gap < best else (best, fruitless + 1)
-        if not gap > eps or fruitless > 1000 + len(f) / 10:
+        if not gap > eps or fruitless > _HOPELESS_BLOCKS + len(f) / _ROWS_PER_BLOCK:
             break
-        size, quick = _plan(blocks, len(f), free, fruitless)
+        size, by_gradient = _plan(solver, free, fruitless)
         chosen = (violations.clearance() <= 0).nonzero()[0]
         if 2 * size < len(chosen) < len(f) / 2:
             # Shrinking: while few rows matter, keep only their f up to date.
             block = rows.take(chosen)
-            descend(blocks, block, eps, single)
+            descend(solver, block, Goal(eps, polish=goal.polish), single=single)
         else:
-            least = 0 if quick else _SURE_ROWS[0]
-            thin_to = max(least, _THINNED_ROWS) if blocks.crowded else 0
-            chosen, complete = violations.block(size, least, thin_to)
-            block, goal = rows.take(chosen), eps if complete else max(eps, _PARTIAL_CUT * gap)
-            if quick:
-                blocks.solve_quickly(block, goal, gap, free, last=goal == eps)
+            chosen, complete = violations.block(size)
+            block, aim = rows.take(chosen), eps if complete else max(eps, _PARTIAL_CUT * gap)
+            if not by_gradient:
+                solver.by_pairs(block, aim)
+            elif aim == eps and free < _POLISHED_FREE:
+                solver.by_gradient(block, min(aim, goal.polish), gap)
             else:
-                blocks.solve_surely(block, goal)
+                solver.by_gradient(block, aim, gap)
         change = block.alpha - alpha[chosen]
         changed = (change != 0).nonzero()[0]
         if len(changed):
             alpha[chosen], sources = block.alpha, block.lifted.take(changed, axis=0)
-            # A gap that will not close may be the noise of rough updates.
-            f += KernelSum(
-                blocks.kernel, sources, change[changed], single and fruitless < _PATIENCE
-            )(lifted)
+            in_single = single and fruitless < _PATIENCE
+            f += KernelSum(solver.kernel, sources, change[changed], single=in_single)(lifted)
             moved += float(np.abs(change).sum())
-        elif not quick:
+        elif not by_gradient:
             break  # rounding leaves no step; the caller reports the gap that remains
     return moved
 
 
-def _plan(blocks: Blocks, rows: int, free: int, fruitless: int) -> tuple[int, bool]:
-    """The size of the next block, and whether to solve it quickly."""
-    least, most = _CROWDED_ROWS if blocks.crowded else _QUICK_ROWS
-    quick = blocks.quick and fruitless < _PATIENCE
-    if quick and _CROWDED_FREE <= free == rows <= WIDE_BLOCK:
-        return rows, True
-    if not quick or (blocks.crowded and not _CROWDED_FREE <= free <= most):
-        quick, (least, most) = False, _SURE_ROWS
-    elif free > 0.9 * most:
+def _plan(solver: BlockSolver, free: int, fruitless: int) -> tuple[int, bool]:
+    """The size of the next block, and whether to solve it by gradient steps."""
+    least, most = _GRADIENT_ROWS
+    by_gradient = solver.gradient_suits and fruitless < _PATIENCE
+    if solver.ill_conditioned:
+        most = _ILL_CONDITIONED_ROWS
+        by_gradient &= free <= most
+    if not by_gradient:
+        least, most = _PAIR_ROWS
+    elif fills_block(free, most):
         most = _PARTIAL_ROWS
-    return min(max(2 * free, least), most), quick
+    return min(max(2 * free, least), most), by_gradient

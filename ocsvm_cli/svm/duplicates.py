@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
-from ocsvm_cli.threads import slices, spread
+from ocsvm_cli.threads import THREADED_VALUES, slices, spread
+
+# Less than this share of a row's weight is rounding, and does not make it a support vector.
+ALPHA_ROUNDING = 1e-9
 
 
 class Distinct(NamedTuple):
@@ -48,7 +51,9 @@ def share_out(alpha: Floats, group: Indices, weights: Floats) -> Floats:
     before = np.cumsum(room) - room
     before -= before[np.searchsorted(owner, owner)]
     left = alpha[owner] - before
-    shares[rows] = np.where((left > 1e-9 * room) | (before == 0), np.minimum(left, room), 0.0)
+    shares[rows] = np.where(
+        (left > ALPHA_ROUNDING * room) | (before == 0), np.minimum(left, room), 0.0
+    )
     return shares
 
 
@@ -61,7 +66,7 @@ def row_keys(rows: Floats) -> Indices:
         bits ^= bits >> np.uint64(32)  # round numbers differ only in their high bits
         keys[part] = np.einsum("ij,j->i", bits, multipliers)
 
-    spread(fill, slices(*rows.shape), rows.size > 3e5)
+    spread(fill, slices(*rows.shape), rows.size > THREADED_VALUES)
     return _mix(keys)
 
 
@@ -71,6 +76,7 @@ def _multipliers(columns: int) -> Indices:
 
 
 def _mix(keys: Indices) -> Indices:
+    """Scramble the bits, with constants from the SplitMix64 generator."""
     keys = keys + np.uint64(0x9E3779B97F4A7C15)
     for _ in range(2):
         keys = (keys ^ (keys >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
+from ocsvm_cli.conventions import Estimator
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.svm.duplicates import share_out
 from ocsvm_cli.svm.kernels import KERNELS
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-class OneClassSVMDetector:
+class OneClassSVMDetector(Estimator):
     """The one-class SVM of Schölkopf et al. (1999).
 
     `get_parameter_schema()` describes the parameters. Results are on the paper's scale, where
@@ -112,27 +113,6 @@ class OneClassSVMDetector:
     ) -> Indices:
         """`fit`, then `predict` on the same rows."""
         return self.fit(X, y, sample_weight).predict(X)
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in Parameters._fields}
-
-    def set_params(self, **params: Any) -> OneClassSVMDetector:
-        if unknown := sorted(set(params) - set(Parameters._fields)):
-            known = ", ".join(Parameters._fields)
-            raise InputError(f"unknown parameter {unknown[0]!r}; the parameters are {known}")
-        vars(self).update(params)
-        return self
-
-    def __repr__(self) -> str:
-        defaults = Parameters._field_defaults
-        changed = (f"{k}={v!r}" for k, v in self.get_params().items() if v != defaults[k])
-        return f"{type(self).__name__}({', '.join(changed)})"
-
-    def __sklearn_tags__(self) -> Any:
-        # Only scikit-learn calls this, so it is already imported.
-        from sklearn.utils import Tags, TargetTags
-
-        return Tags(estimator_type="outlier_detector", target_tags=TargetTags(required=False))
 
     @classmethod
     def get_parameter_schema(cls) -> dict[str, dict[str, Any]]:

@@ -29,6 +29,15 @@ _IN_BITS = not _EXP2_CODE.get("current", "baseline").startswith("baseline")
 power, NATS = (np.exp2, math.log(2)) if _IN_BITS else (np.exp, 1.0)
 # `power` is ten times slower where it underflows, so exponents stop here (by bytes per value).
 LOWEST_EXPONENT = {4: -60.0 / NATS, 8: -600.0 / NATS}
+# Pairs that are both past `FAR` are subtracted directly, unless their exponent is surely under
+# this: the product's relative error is far less than the second figure.
+_NEGLIGIBLE_EXPONENT, _DOUBLE_ERROR = -60.0, 1e-12
+# Those differences are taken about this many values at a time.
+_DIFFERENCES = 1 << 20
+# BLAS is quicker with rows transposed in memory; from this many columns that is not worth it.
+_WIDE = 40
+# The centre is the median of at most this many rows.
+CENTRE_ROWS = 32
 
 
 class Kernel(NamedTuple):
@@ -76,12 +85,13 @@ class Kernel(NamedTuple):
         lifted: Floats,
         partners: Floats,
         reaches: tuple[float, float],
+        *,
         out: Floats | None = None,
     ) -> Floats:
         """Kernel values of lifted rows against `as_partners` rows; `reaches` bounds each side."""
         if not self.gaussian:
             return self._finish(np.matmul(lifted, partners, out=out))
-        values = exponents(lifted, partners, reaches, out)
+        values = exponents(lifted, partners, reaches, out=out)
         lowest = LOWEST_EXPONENT[values.itemsize]
         slow_underflow = values.itemsize == 4 or not _IN_BITS
         if slow_underflow and (reaches[0] ** 0.5 + reaches[1] ** 0.5) ** 2 > -lowest:
@@ -105,8 +115,7 @@ class Kernel(NamedTuple):
 
 def as_partners(lifted: Floats) -> Floats:
     """Lifted rows as the right-hand side of the product."""
-    # BLAS is quicker with narrow rows transposed in memory; for wide ones that is not worth it.
-    partners = lifted.T.copy("C" if lifted.shape[1] < 40 else "F")
+    partners = lifted.T.copy("C" if lifted.shape[1] < _WIDE else "F")
     partners[-2], partners[-1] = lifted[:, -1], lifted[:, -2]
     return partners
 
@@ -126,16 +135,16 @@ def product_error(lifted: Floats) -> float:
 
 
 def exponents(
-    lifted: Floats, partners: Floats, reaches: tuple[float, float], out: Floats | None = None
+    lifted: Floats, partners: Floats, reaches: tuple[float, float], *, out: Floats | None = None
 ) -> Floats:
     """−gamma·‖x − y‖² for every pair, in units of `NATS`."""
     values: Floats = np.matmul(lifted, partners, out=out)
     if values.itemsize == 8 and min(reaches) > FAR:
         # Neighbours that are both far from the centre lose their digits; subtract them directly.
         far = np.flatnonzero(lifted[:, -2] < -FAR)
-        i, j = np.nonzero(values[far] > 1e-12 * lifted[far, -2:-1] - 60.0)
+        i, j = np.nonzero(values[far] > _DOUBLE_ERROR * lifted[far, -2:-1] + _NEGLIGIBLE_EXPONENT)
         i = far[i]
-        step = 1 + (1 << 20) // len(partners)
+        step = 1 + _DIFFERENCES // len(partners)
         for start in range(0, len(i), step):
             row, column = i[start : start + step], j[start : start + step]
             apart = lifted[row, :-2] - partners[:-2, column].T
@@ -145,6 +154,6 @@ def exponents(
 
 def centre_of(rows: Floats) -> Floats:
     """A point amid the rows that outliers cannot drag away: the median of a few."""
-    few = np.sort(rows[:: 1 + len(rows) // 33], axis=0)
+    few = np.sort(rows[:: 1 + len(rows) // (CENTRE_ROWS + 1)], axis=0)
     centre: Floats = few[len(few) // 2]
     return centre

@@ -21,13 +21,19 @@ from ocsvm_cli.svm.kernels import (
     power,
     reach,
 )
-from ocsvm_cli.svm.products import BLOCK_BYTES, KernelSum, single_error
+from ocsvm_cli.svm.products import BLOCK_BYTES, KernelSum
 from ocsvm_cli.svm.quick import QUICK_ERROR as QUICK_ERROR
 from ocsvm_cli.svm.quick import QuickSums, dither
 from ocsvm_cli.threads import by_slices, serial_blas, spread
 
 # A Gaussian sum below this has run into the floor on exponents.
 _UNDERFLOW = 1e-240
+# A sum that is under this share of the own term taken from it has lost too many digits.
+_CANCELLATION = 1e-5
+# A support vector's weight is slight under this share of the median weight.
+_SLIGHT = 0.01
+# Terms are held for at least this many rows at once; threads pay beyond this many such blocks.
+_FEWEST_BLOCK_ROWS, _THREADED_BLOCKS = 16, 4
 # Only an exact level tells on which side of a cut a row lies, if its quick level is this close.
 # That covers even the worst case, in which all rounding errors have the same sign.
 DOUBT = 100 * QUICK_ERROR
@@ -80,15 +86,15 @@ class Machine:
             sums -= removed
         if not self.kernel.gaussian:
             return sums
-        lost = np.flatnonzero(sums < _UNDERFLOW + 1e-5 * removed)
+        lost = np.flatnonzero(sums < _UNDERFLOW + _CANCELLATION * removed)
         sums[lost] = 1.0
         levels = np.log(sums)
         if len(lost):
             levels[lost] = self._by_terms(
                 rows[lost],
                 None if own is None else own.take(lost),
-                self.alpha,
-                lambda peak, terms: peak + np.log(terms.sum(axis=1)),
+                alpha=self.alpha,
+                reduce=lambda peak, terms: peak + np.log(terms.sum(axis=1)),
             )
         return levels
 
@@ -121,22 +127,14 @@ class Machine:
 
         Vectors of very slight weight are passed over: a row is odd for being near only those.
         """
-        slight = self.alpha < 0.01 * np.sort(self.alpha)[len(self.alpha) // 2]
+        slight = self.alpha < _SLIGHT * np.sort(self.alpha)[len(self.alpha) // 2]
         alpha = self.alpha if np.count_nonzero(~slight) < 2 else np.where(slight, 0.0, self.alpha)
         return self._by_terms(
-            rows, own, alpha, lambda _, terms: terms @ values / terms.sum(axis=1, keepdims=True)
+            rows,
+            own,
+            alpha=alpha,
+            reduce=lambda _, terms: terms @ values / terms.sum(axis=1, keepdims=True),
         )
-
-    def lower_bounds(self, rows: Floats, count: int, own: Own | None = None) -> Floats:
-        """A floor under the Gaussian f from `count` of its terms, all of them being positive."""
-        part = KernelSum(self.kernel, self._lifted[:count], self.alpha[:count], single=True)
-        lifted = self._lift(rows)
-        bounds: Floats = part(lifted) * (1 - single_error(lifted)) - 1e-20
-        if own is not None:
-            bounds -= np.where(
-                (own.vector >= 0) & (own.vector < count), self.alpha[own.vector], 0.0
-            )
-        return bounds
 
     @cached_property
     def _lifted(self) -> Floats:
@@ -188,6 +186,7 @@ class Machine:
         self,
         rows: Floats,
         own: Own | None,
+        *,
         alpha: Floats,
         reduce: Callable[[Floats, Floats], Floats],
     ) -> Floats:
@@ -195,7 +194,7 @@ class Machine:
         partners, extent = self._partners, reach(self._lifted)
         with np.errstate(divide="ignore"):
             log_alpha = np.log(alpha) / NATS
-        height = max(16, BLOCK_BYTES // (8 * len(self.alpha)))
+        height = max(_FEWEST_BLOCK_ROWS, BLOCK_BYTES // (8 * len(self.alpha)))
 
         def block(start: int) -> Floats:
             lifted = self._lift(rows[start : start + height])
@@ -211,6 +210,6 @@ class Machine:
             terms.clip(LOWEST_EXPONENT[8], 0.0, out=terms)
             return reduce(peak * NATS, power(terms, out=terms))
 
-        large = len(rows) > 4 * height
+        large = len(rows) > _THREADED_BLOCKS * height
         with serial_blas if large else nullcontext():
             return np.concatenate(spread(block, range(0, len(rows), height), large))

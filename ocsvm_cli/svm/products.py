@@ -9,12 +9,21 @@ from typing import Any
 import numpy as np
 
 from ocsvm_cli.arrays import Floats
-from ocsvm_cli.svm.kernels import Kernel, as_partners, reach
+from ocsvm_cli.svm.kernels import ROUNDOFF, Kernel, as_partners, product_error, reach
 from ocsvm_cli.threads import serial_blas, spread
 
 # Each thread holds one block of kernel values, of this many bytes.
 BLOCK_BYTES = 1280 << 10
-_BLOCK_COLUMNS = 512
+# The most support vectors in a block. They come in whole vector registers of this many values.
+_BLOCK_COLUMNS, _REGISTER = 512, 16
+# Tasks that each return a sum for every row are run this many at a time, to bound the memory.
+_TASKS_AT_ONCE = 32
+# `exp` and the sum cost about as much as this many multiplications.
+_EXP_WORK = 20
+# The bytes in a cache line.
+_CACHE_LINE = 64
+# The least kernel value kept in single precision: about e⁻⁶⁰, as in `LOWEST_EXPONENT`.
+_LEAST_SINGLE = 1e-26
 # Multiplications below which threads cost more than they save.
 _THREADED_WORK = 1.5e7
 # Rows with gamma·‖x − centre‖² above this are too far out for single precision.
@@ -26,10 +35,10 @@ _LARGEST_SINGLE = 1e30
 class KernelSum:
     """f(x) = Σ weightⱼ·k(xⱼ, x) over fixed lifted rows xⱼ.
 
-    A `rough` Gaussian sum works in single precision, twice as fast and within `single_error`.
+    A Gaussian sum in `single` precision is about three times as fast, and within `single_error`.
     """
 
-    def __init__(self, kernel: Kernel, lifted: Floats, weights: Floats, single: bool = False):
+    def __init__(self, kernel: Kernel, lifted: Floats, weights: Floats, *, single: bool = False):
         self._kernel, self._lifted, self._weights = kernel, lifted, weights
         if kernel.name == "linear":
             lifted, weights = (weights @ lifted)[None, :], np.ones(1)
@@ -37,7 +46,7 @@ class KernelSum:
         self._dtype = np.dtype(np.float32 if self._single else np.float64)
         self._count = len(lifted)
         even = -(-self._count // max(1, -(-self._count // _BLOCK_COLUMNS)))
-        self._width = 16 * -(-even // 16) or 16  # whole vector registers
+        self._width = _REGISTER * max(1, -(-even // _REGISTER))
         self._blocks = [
             (
                 as_partners(part.astype(self._dtype, copy=False)),
@@ -51,8 +60,8 @@ class KernelSum:
     def __call__(self, lifted: Floats) -> Floats:
         """f at each lifted row."""
         sums = np.zeros(len(lifted))
-        work = len(lifted) * self._count * work_per_value(lifted)
-        height = _block_height(len(lifted), self._dtype.itemsize * max(self._width, 32), work)
+        work = len(lifted) * self._count * _work_per_value(lifted)
+        height = _block_height(len(lifted), self._dtype.itemsize * self._width, work)
 
         def add_up(start: int) -> None:
             total = sums[start : start + height]
@@ -62,7 +71,7 @@ class KernelSum:
 
         with serial_blas if work > _THREADED_WORK else nullcontext():
             spread(add_up, range(0, len(lifted), height), work > _THREADED_WORK)
-        return self._mended(sums, lifted)
+        return self._with_far_rows_exact(sums, lifted)
 
     def at_own_rows(self) -> Floats:
         """f at the xⱼ themselves, for the Gaussian kernel. By symmetry each block serves twice."""
@@ -85,9 +94,9 @@ class KernelSum:
 
         starts = range(0, self._count, width // 2)
         with serial_blas:
-            for wave in range(0, len(starts), 32):  # in waves, to bound the memory
-                sums += sum(spread(add_up, starts[wave : wave + 32]))
-        return self._mended(sums, self._lifted)
+            for wave in range(0, len(starts), _TASKS_AT_ONCE):
+                sums += sum(spread(add_up, starts[wave : wave + _TASKS_AT_ONCE]))
+        return self._with_far_rows_exact(sums, self._lifted)
 
     def _kernel_blocks(self, rows: Floats, first: int) -> Iterator[tuple[Floats, Floats]]:
         """Kernel values of the rows against each block from `first` on, with its weights."""
@@ -95,18 +104,18 @@ class KernelSum:
         buffer = _aligned(len(rows) * self._width, self._dtype)
         for partners, weights, partner_extent in self._blocks[first:]:
             out = buffer[: len(rows) * len(weights)].reshape(len(rows), -1)
-            yield self._kernel.block(rows, partners, (extent, partner_extent), out), weights
+            yield self._kernel.block(rows, partners, (extent, partner_extent), out=out), weights
 
-    def _mended(self, sums: Floats, lifted: Floats) -> Floats:
+    def _with_far_rows_exact(self, sums: Floats, lifted: Floats) -> Floats:
         if self._single and reach(lifted) > _SINGLE_REACH:
             far = lifted[:, -2] < -_SINGLE_REACH
             sums[far] = KernelSum(self._kernel, self._lifted, self._weights)(lifted[far])
         return sums
 
 
-def work_per_value(lifted: Floats) -> int:
+def _work_per_value(lifted: Floats) -> int:
     """About what one kernel value costs, in multiplications."""
-    return int(lifted.shape[1]) + 20
+    return int(lifted.shape[1]) + _EXP_WORK
 
 
 def _block_height(rows: int, row_bytes: int, work: int) -> int:
@@ -119,8 +128,8 @@ def _block_height(rows: int, row_bytes: int, work: int) -> int:
 
 def _aligned(size: int, dtype: np.dtype[Any]) -> Floats:
     """An empty array that starts on a cache line, which is worth a tenth of the time."""
-    spare = np.empty(size + 16, dtype)
-    return spare[-spare.__array_interface__["data"][0] % 64 // dtype.itemsize :]
+    spare = np.empty(size + _CACHE_LINE, dtype)
+    return spare[-spare.__array_interface__["data"][0] % _CACHE_LINE // dtype.itemsize :]
 
 
 def kernel_matrix(kernel: Kernel, lifted: Floats, single: bool = False) -> Floats:
@@ -128,29 +137,32 @@ def kernel_matrix(kernel: Kernel, lifted: Floats, single: bool = False) -> Float
     extent = reach(lifted)
     matrix = np.empty((len(lifted), len(lifted)), np.float32 if single else np.float64)
     if single and extent > _LARGEST_SINGLE:
-        return kernel_matrix(kernel, lifted).clip(1e-26, 1.0, out=matrix)
+        return kernel_matrix(kernel, lifted).clip(_LEAST_SINGLE, 1.0, out=matrix)
     cast = lifted.astype(matrix.dtype, copy=False)
     partners = as_partners(cast)
     exact = as_partners(lifted) if single and extent > _SINGLE_REACH else None
-    work = matrix.size * work_per_value(lifted)
+    work = matrix.size * _work_per_value(lifted)
     height = _block_height(len(lifted), matrix.itemsize * len(lifted), work)
 
     def fill(start: int) -> None:
         rows, out = slice(start, start + height), matrix[start : start + height]
-        kernel.block(cast[rows], partners, (extent, extent), out)
+        kernel.block(cast[rows], partners, (extent, extent), out=out)
         if exact is not None and (far := lifted[rows, -2] < -_SINGLE_REACH).any():
-            out[far] = kernel.block(lifted[rows][far], exact, (extent, extent)).clip(1e-26, 1.0)
+            out[far] = kernel.block(lifted[rows][far], exact, (extent, extent)).clip(
+                _LEAST_SINGLE, 1.0
+            )
 
     spread(fill, range(0, len(lifted), height), work > _THREADED_WORK)
     return matrix
 
 
 def single_error(lifted: Floats) -> Floats:
-    """A bound on a rough sum's error at each row, as a share of Σ|weightⱼ|·k(xⱼ, x).
+    """A bound on a single-precision sum's error at each row, as a share of Σ|weightⱼ|·k(xⱼ, x).
 
-    A dot product of m terms errs by at most m·ε·(‖z‖ + ‖z'‖)²/2, and only partners within
-    e⁻²⁰ of a row count; the constant covers `exp` and the sum over one block.
+    An exponent errs by at most `product_error` times |h| + |h'|. Only partners whose terms are
+    above about e⁻²⁰ count, and for those |h'| ≤ 3|h| + 30. The rest is for `exp` and for the sum
+    over one block.
     """
     extent = np.minimum(-lifted[:, -2], _SINGLE_REACH)
-    error: Floats = 2.0**-24 * ((lifted.shape[1] + 2) * (8 * extent + 60) + _BLOCK_COLUMNS + 8)
+    error: Floats = product_error(lifted) * (4 * extent + 30) + ROUNDOFF * (_BLOCK_COLUMNS + 8)
     return error

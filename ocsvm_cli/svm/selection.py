@@ -9,12 +9,14 @@ import numpy as np
 from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.svm.kernels import as_partners
 
-# Fewer free rows than this say little about the boundary.
+# Fewer free rows than this say little about rho.
 _TELLING_FREE = 5
 # The part of a block that goes to one neighbourhood when the free rows do not fit.
 _NEIGHBOURHOOD = 0.7
-# Products that thinning may look at (16 MB); beyond that it samples the violators.
-_THINNING_VALUES = 1 << 22
+# The part of a block that free rows may take.
+_MOST_FREE = 0.9
+# A block that holds all violators also takes a few rows that are nearest to becoming ones.
+_SPARE_FACTOR, _SPARE_ROWS = 1.05, 12
 
 
 class Rows(NamedTuple):
@@ -22,7 +24,6 @@ class Rows(NamedTuple):
 
     lifted: Floats
     upper: Floats
-    ease: Floats  # larger where a row has few neighbours, so that its α is likely to move far
     alpha: Floats
     f: Floats
 
@@ -31,7 +32,10 @@ class Rows(NamedTuple):
 
 
 class Violations:
-    """`low` is the lowest f whose α can rise, `high` the highest whose α can fall."""
+    """`low` is the lowest f whose α can rise, `high` the highest whose α can fall.
+
+    A row is `free` if its α can do both.
+    """
 
     def __init__(self, rows: Rows) -> None:
         self._rows = rows
@@ -47,59 +51,41 @@ class Violations:
         """How far each row's f is on its own side of both `low` and `high`."""
         return self._beyond(min(self.low, self.high), max(self.low, self.high))
 
-    def block(self, size: int, least: int, thin_to: int) -> tuple[Indices, bool]:
-        """About `size` rows to solve next, and whether they include all that want to move.
-
-        If those are few, they are made up to `least`. Given `thin_to` above 0, close neighbours
-        count as one, and fewer rows will do, down to that number.
-        """
+    def block(self, size: int) -> tuple[Indices, bool]:
+        """At most about `size` rows to solve next, and whether they include all violators."""
         rows, free = self._rows, self.free
         known = len(free) >= _TELLING_FREE
-        level = float(rows.f[free].sum()) / len(free) if known else (self.low + self.high) / 2
-        pull = self._beyond(level, level)  # at 0 or less, a row wants to move
-        pull[self._lowest] = pull[self._highest] = -np.inf
-        wanted = min(int(1.05 * np.count_nonzero(pull <= 0)) + 12, len(pull))
-        thin = known and thin_to > 0
-        if wanted <= (min(size, max(thin_to, 1.2 * len(free))) if thin else size):
-            return _smallest(pull, max(wanted, least)), True
-        chosen = pull == -np.inf
-        if len(free) >= 0.9 * size:
+        rho = float(rows.f[free].mean()) if known else (self.low + self.high) / 2
+        margin = self._beyond(rho, rho)  # at 0 or less, a row is free or on the wrong side
+        margin[self._lowest] = margin[self._highest] = -np.inf
+        wanted = min(int(_SPARE_FACTOR * np.count_nonzero(margin <= 0)) + _SPARE_ROWS, len(margin))
+        if wanted <= size:
+            return _smallest(margin, wanted), True
+        chosen = margin == -np.inf
+        if fills_block(len(free), size):
             # Rows that act on one another have to move together.
-            worst = self._highest if self.high - level > level - self.low else self._lowest
+            worst = self._highest if self.high - rho > rho - self.low else self._lowest
             distance = rows.lifted @ -as_partners(rows.lifted[worst, None])[:, 0]
-            distance[pull > 0] = np.inf
+            distance[margin > 0] = np.inf
             chosen[_smallest(distance, int(_NEIGHBOURHOOD * size))] = True
         else:
             chosen[free] = True
-            if thin:
-                chosen[self._thinned(((pull < 0) & ~chosen).nonzero()[0], pull, size)] = True
-                size = thin_to
-            pull *= rows.ease
         if (room := size - int(np.count_nonzero(chosen))) > 0:
             # As much α has to be given as taken, so both sides get their part of the room.
-            givers = ((self._falling > level) & ~chosen).nonzero()[0]
-            takers = ((self._rising <= level) & ~chosen).nonzero()[0]
-            givers = givers[_smallest(pull[givers], max(room // 2, room - len(takers)))]
-            chosen[givers] = chosen[takers[_smallest(pull[takers], room - len(givers))]] = True
+            givers = ((self._falling > rho) & ~chosen).nonzero()[0]
+            takers = ((self._rising <= rho) & ~chosen).nonzero()[0]
+            givers = givers[_smallest(margin[givers], max(room // 2, room - len(takers)))]
+            chosen[givers] = chosen[takers[_smallest(margin[takers], room - len(givers))]] = True
         return chosen.nonzero()[0], False
 
     def _beyond(self, low: float, high: float) -> Floats:
         beyond: Floats = np.minimum(self._rising - high, low - self._falling)
         return beyond
 
-    def _thinned(self, violators: Indices, pull: Floats, most: int) -> Indices:
-        """Around each free row, the worst violator at either bound."""
-        lifted, free = self._rows.lifted, self.free
-        violators = violators[:: 1 + len(violators) * len(free) // _THINNING_VALUES]
-        violators = violators[pull[violators].argsort()]
-        with np.errstate(over="ignore", invalid="ignore"):
-            own, others = (lifted.take(r, axis=0).astype(np.float32) for r in (violators, free))
-            cells = 2 * (own @ as_partners(others)).argmax(axis=1)
-        cells += self._rows.alpha[violators] > 0
-        first = np.full(2 * len(free), len(violators))
-        np.minimum.at(first, cells, np.arange(len(violators)))
-        first.sort()
-        return violators.take(first[first < len(violators)][:most])
+
+def fills_block(free: int, size: int) -> bool:
+    """Whether this many free rows would leave a block too little room for violators."""
+    return free >= _MOST_FREE * size
 
 
 def _smallest(values: Floats, count: int) -> Indices:

@@ -10,25 +10,37 @@ from __future__ import annotations
 import numpy as np
 
 from ocsvm_cli.arrays import Floats
+from ocsvm_cli.svm.selection import Rows
 
+# A Newton step follows this many pair updates, and one more for each free row.
 _STEPS_BEFORE_NEWTON = 48
-_NEWTON_SOLVES, _MOST_NEWTON_ROWS = 6, 512
+# It is solved again for each set of rows that hit a bound, at most this often.
+_NEWTON_SOLVES = 6
+# Fewer free rows are a job for one pair update, and more would take too long to solve for.
+_FEWEST_NEWTON_ROWS, _MOST_NEWTON_ROWS = 3, 512
+# Newton's matrix gets this share of its diagonal as a ridge, so that equal rows can be solved for.
+_RIDGE = 1e-10
+# It also gets this times the spread of f over the size of α. Where it is nearly singular, that
+# keeps moves about the size of α.
+_DAMPING = 0.3
+# A pair's curvature counts as at least this share of its own two diagonal entries, which is about
+# its rounding error. Other rows have no say: one far row would stunt every step.
+_LEAST_CURVATURE = 1e-14
 
 
-def solve_block(
-    matrix: Floats, alpha: Floats, upper: Floats, f: Floats, eps: float, budget: int
-) -> int:
-    """Improve `alpha` and `f` in place until optimal to `eps`; returns the pair updates made."""
+def pair_updates(matrix: Floats, block: Rows, *, eps: float, budget: int) -> int:
+    """Improve the block in place until optimal to `eps`; returns the pair updates made."""
+    _, upper, alpha, _ = block
     steps = 0
     pairs = _Pairs(matrix, upper)
     while steps < budget:
         free = np.count_nonzero((alpha > 0) & (alpha < upper))
         allowed = min(budget - steps, _STEPS_BEFORE_NEWTON + int(free))
-        made = pairs.run(alpha, f, eps, allowed)
+        made = pairs.run(block, eps, allowed)
         steps += made
         if made < allowed or steps == budget:
             break
-        _newton(matrix, alpha, upper, f)
+        _newton(matrix, block)
     return steps
 
 
@@ -40,11 +52,13 @@ class _Pairs:
         diagonal = matrix.diagonal()
         self.half = diagonal / 2
         # Equal rows, and the sigmoid kernel, give no positive curvature: step to a bound.
-        self.least = 1e-14 * float(np.abs(diagonal).max()) + 1e-300
-        self.gains: dict[int, Floats] = {}
+        self.least = _LEAST_CURVATURE * np.abs(diagonal) + np.finfo(float).tiny
+        # For each row met so far, the square root of half its curvature with every other row.
+        self.roots: dict[int, Floats] = {}
 
-    def run(self, alpha: Floats, f: Floats, eps: float, allowed: int) -> int:
-        matrix, half, gains, inf = self.matrix, self.half, self.gains, np.inf
+    def run(self, block: Rows, eps: float, allowed: int) -> int:
+        _, _, alpha, f = block
+        matrix, half, roots, inf = self.matrix, self.half, self.roots, np.inf
         values, upper = alpha.tolist(), self.upper.tolist()
         rising = np.where(alpha < self.upper, f, inf)
         falling = np.where(alpha > 0, f, -inf)
@@ -55,20 +69,20 @@ class _Pairs:
             low, row = rising.item(i), matrix[i]
             if low == inf:
                 break
-            gain = gains.get(i)
-            if gain is None:
-                gain = half - row
-                gain += half.item(i)
-                np.sqrt(np.maximum(gain, self.least, out=gain), out=gain)
-                gains[i] = gain
+            root = roots.get(i)
+            if root is None:
+                root = half - row
+                root += half.item(i)
+                np.sqrt(np.maximum(root, self.least + self.least[i], out=root), out=root)
+                roots[i] = root
             np.subtract(falling, low, work)
-            work /= gain
+            work /= root
             j = int(work.argmax())
             high = falling.item(j)
             if high - low <= eps and falling.item(falling.argmax()) - low <= eps:
                 break
             room, held = upper[i] - values[i], values[j]
-            step = min((high - low) / (2 * gain.item(j) ** 2), room, held)
+            step = min((high - low) / (2 * root.item(j) ** 2), room, held)
             values[i] = upper[i] if step == room else values[i] + step
             values[j] = held - step
             falling[i], rising[j] = low, high
@@ -86,39 +100,39 @@ class _Pairs:
         return made
 
 
-def _newton(matrix: Floats, alpha: Floats, upper: Floats, f: Floats) -> None:
-    """Level f over the free rows, pinning those that would leave their box. Kept if it helps."""
+def _newton(matrix: Floats, block: Rows) -> None:
+    """Equalise f over the free rows, pinning those that would leave their box. Kept if it helps."""
+    _, upper, alpha, f = block
     free = np.flatnonzero((alpha > 0) & (alpha < upper))
     count = len(free)
-    if not 3 <= count <= _MOST_NEWTON_ROWS:
+    if not _FEWEST_NEWTON_ROWS <= count <= _MOST_NEWTON_ROWS:
         return
     rows = matrix[free]
     system = np.ones((count + 1, count + 1))
     system[:count, :count] = rows[:, free]
-    system.flat[:: count + 2] *= 1 + 1e-10
-    # Damping: where the block is nearly singular, it keeps moves about the size of alpha.
-    system.flat[:: count + 2] += 0.3 * f[free].std() / alpha[free].mean()
+    system.flat[:: count + 2] *= 1 + _RIDGE
+    system.flat[:: count + 2] += _DAMPING * f[free].std() / alpha[free].mean()
     system[count, count] = 0.0
     start, top = alpha[free], upper[free]
     slope = np.concatenate([f[free] - f[free].mean(), [0.0]])
     move = np.zeros(count + 1)
-    loose = np.arange(count + 1)
+    unpinned = np.arange(count + 1)
     for _ in range(_NEWTON_SOLVES):
         try:
-            part = system if len(loose) > count else system[loose][:, loose]
-            move[loose] -= np.linalg.solve(part, (slope + system @ move)[loose])
+            part = system if len(unpinned) > count else system[unpinned][:, unpinned]
+            move[unpinned] -= np.linalg.solve(part, (slope + system @ move)[unpinned])
         except np.linalg.LinAlgError:
             return
         wanted = start + move[:count]
         target = wanted.clip(0.0, top)
         move[:count] = target - start
-        pinned = (target != wanted)[loose[:-1]]
+        pinned = (target != wanted)[unpinned[:-1]]
         if not pinned.any():
             change = move[:count] @ rows
             if move[:count] @ (slope[:count] + change[free] / 2) < 0:
                 alpha[free] = target
                 f += change
             return
-        loose = loose[np.concatenate([~pinned, [True]])]
-        if len(loose) < 2:
+        unpinned = unpinned[np.concatenate([~pinned, [True]])]
+        if len(unpinned) < 2:
             return

@@ -9,6 +9,7 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats
 from ocsvm_cli.errors import InputError
+from ocsvm_cli.svm.duplicates import ALPHA_ROUNDING
 from ocsvm_cli.svm.kernels import Kernel
 from ocsvm_cli.svm.parameters import is_positive
 from ocsvm_cli.svm.training import Trained
@@ -31,7 +32,7 @@ def geometry(trained: Trained, nu: float, counts: Floats) -> Geometry:
     solution, weights = trained.solution, trained.distinct.weights
     copies = np.bincount(trained.distinct.group, counts)[solution.support]
     filled = solution.alpha * nu * weights.sum() / weights[solution.support]
-    needed, rows = np.ceil(filled * copies - 1e-9).clip(1, copies), float(counts.sum())
+    needed, rows = np.ceil(filled * copies - ALPHA_ROUNDING).clip(1, copies), float(counts.sum())
     slack = np.maximum(solution.rho - solution.sums, 0.0)
     w_norm = math.sqrt(max(float(solution.alpha @ solution.sums), 0.0))
     return Geometry(
@@ -50,6 +51,7 @@ def generalisation_bound(shape: Geometry, kernel: Kernel, margin: float, delta: 
 
     f lies within ±radius·‖w‖, and above 0 for the Gaussian kernel. The paper gives only the order
     of the covering number; the explicit form is the one attributed to Zhang (2002).
+    docs/method.md gives both formulas. The caps of 1e100 and 1e300 only keep them finite.
     """
     if not is_positive(margin):
         raise InputError(f"margin must be a positive number, not {margin!r}")

@@ -11,12 +11,20 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats
 from ocsvm_cli.errors import ConvergenceWarning, InputError, OcsvmWarning
+from ocsvm_cli.svm.blocks import BlockSolver
 from ocsvm_cli.svm.duplicates import Distinct, merge_duplicates
-from ocsvm_cli.svm.kernels import Kernel, centre_of
+from ocsvm_cli.svm.kernels import CENTRE_ROWS, Kernel, centre_of
 from ocsvm_cli.svm.machine import Machine
 from ocsvm_cli.svm.parameters import Parameters
-from ocsvm_cli.svm.solver import Forecast, Solution, solve
-from ocsvm_cli.threads import slices, spread
+from ocsvm_cli.svm.problem import Solution
+from ocsvm_cli.svm.solver import Forecast, solve
+from ocsvm_cli.threads import THREADED_VALUES, slices, spread
+
+# Every nu under one row's share is the same problem, the hard margin. A nu that is also under this
+# is raised, so that α stays well clear of underflow.
+_TINY_NU = 1e-9
+# A smaller variance counts as none, since gamma would overflow.
+_LEAST_VARIANCE = 1e-300
 
 
 class Trained(NamedTuple):
@@ -42,10 +50,16 @@ class TrainingSet:
         if kernel not in self._lifted:
             self._lifted = {kernel: self._lift(kernel)}
         lifted = self._lifted[kernel]
-        # Every nu under one row's share is the same problem, the hard margin.
         weights = self.distinct.weights
-        nu = max(float(nu), min(float(weights.min() / weights.sum()), 1e-9))
-        solution = solve(kernel, lifted, self.distinct, nu, tol, int(max_iter), forecast)
+        nu = max(float(nu), min(float(weights.min() / weights.sum()), _TINY_NU))
+        solution = solve(
+            BlockSolver(kernel, int(max_iter)),
+            lifted,
+            self.distinct,
+            nu=nu,
+            tol=tol,
+            forecast=forecast,
+        )
         if not solution.converged:
             capped = 0 < max_iter <= solution.steps
             warnings.warn(
@@ -56,15 +70,13 @@ class TrainingSet:
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        if name in ("linear", "poly"):
-            size = solution.alpha @ np.abs(kernel.diagonal(lifted[solution.support]))
-            if abs(solution.rho) <= 1e-4 * size:
-                warnings.warn(
-                    f"rho is about 0: the rows surround the origin, so the {name} kernel cannot "
-                    "separate them from it; use the rbf kernel, or move the data off the origin",
-                    OcsvmWarning,
-                    stacklevel=3,
-                )
+        if solution.at_origin:
+            warnings.warn(
+                f"rho is about 0: the rows surround the origin, so the {name} kernel cannot "
+                "separate them from it; use the rbf kernel, or move the data off the origin",
+                OcsvmWarning,
+                stacklevel=3,
+            )
         machine = Machine(kernel, rows[first[solution.support]], solution.alpha, solution.rho)
         return Trained(machine, solution, self.distinct)
 
@@ -75,12 +87,15 @@ class TrainingSet:
     def _lift(self, kernel: Kernel) -> Floats:
         """The distinct rows in their order, a piece at a time to spare a copy of them all."""
         rows, first = self._rows, self.distinct.first
-        centre, lifted = centre_of(rows[first[:32]]), np.empty((len(first), rows.shape[1] + 2))
+        centre, lifted = (
+            centre_of(rows[first[:CENTRE_ROWS]]),
+            np.empty((len(first), rows.shape[1] + 2)),
+        )
 
         def fill(part: slice) -> None:
             kernel.lift(rows.take(first[part], axis=0), centre, out=lifted[part])
 
-        spread(fill, slices(*lifted.shape), lifted.size > 3e5)
+        spread(fill, slices(*lifted.shape), lifted.size > THREADED_VALUES)
         return lifted
 
 
@@ -93,4 +108,4 @@ def total_variance(rows: Floats, weights: Floats) -> float:
         variance = float(np.einsum("i,i->", shares, np.einsum("ij,ij->i", apart, apart)))
     if not math.isfinite(variance):
         raise InputError("the values are too large for their variance to be found; scale them")
-    return variance if variance > 1e-300 else 0.0
+    return variance if variance > _LEAST_VARIANCE else 0.0

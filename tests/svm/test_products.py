@@ -13,7 +13,9 @@ from tests.conftest import normal
 def test_single_precision_stays_within_its_bound(columns, gamma):
     rows, kernel = np.random.default_rng(0).standard_t(2, (1500, columns)), Kernel("rbf", gamma)
     lifted, weights = kernel.lift(rows, centre_of(rows)), np.ones(1500)
-    exact, rough = (KernelSum(kernel, lifted, weights, flag)(lifted) for flag in (False, True))
+    exact, rough = (
+        KernelSum(kernel, lifted, weights, single=flag)(lifted) for flag in (False, True)
+    )
     assert (np.abs(rough - exact) <= single_error(lifted) * exact).all()
 
 

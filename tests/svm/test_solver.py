@@ -3,7 +3,7 @@ import pytest
 from sklearn.svm import OneClassSVM
 
 from ocsvm_cli import ConvergenceWarning, OcsvmWarning, OneClassSVMDetector
-from ocsvm_cli.svm import blocks, descent, splitting
+from ocsvm_cli.svm import blocks, descent
 from ocsvm_cli.threads import limit_threads
 from tests.conftest import normal
 from tests.svm.reference import assert_optimal, kernel_of
@@ -63,44 +63,36 @@ def test_random_problems_meet_the_optimality_conditions(seed):
 def watch(monkeypatch, name, sizes):
     """Record the size of each block that `blocks` hands to one of its methods."""
     method = getattr(blocks, name)
-    monkeypatch.setattr(blocks, name, lambda m, *rest: sizes.append(len(m)) or method(m, *rest))
+    monkeypatch.setattr(blocks, name, lambda m, *a, **k: sizes.append(len(m)) or method(m, *a, **k))
 
 
 @pytest.mark.parametrize(
     ("shape", "nu", "gamma", "method", "largest"),
     [
-        pytest.param((14_000, 2), 0.13, 0.1, "solve_block", 3, id="rows left asleep"),
+        pytest.param((14_000, 2), 0.13, 0.1, "pair_updates", 3, id="inactive rows"),
         pytest.param((2000, 5), 0.01, 0.8, "gradient_steps", 500, id="many free rows"),
         pytest.param((3500, 6), 0.2, 3.0, "gradient_steps", 1000, id="more than fit a block"),
-        pytest.param((2000, 2), 0.1, 4.0, "splitting_steps", 300, id="crowded rows"),
-        pytest.param((1800, 2), 0.1, 20.0, "gradient_steps", 1800, id="crowded and all free"),
+        pytest.param((2000, 2), 0.1, 4.0, "gradient_steps", 300, id="ill-conditioned"),
+        pytest.param((1800, 2), 0.1, 20.0, "pair_updates", 500, id="ill-conditioned, all free"),
     ],
 )
 def test_every_path_is_exact_and_holds_no_large_matrix(
     shape, nu, gamma, method, largest, monkeypatch
 ):
-    sizes = {name: [] for name in ("solve_block", "gradient_steps", "splitting_steps")}
+    sizes = {name: [] for name in ("pair_updates", "gradient_steps")}
     for name, seen in sizes.items():
         watch(monkeypatch, name, seen)
     rows = normal(*shape)
     assert_optimal(OneClassSVMDetector(nu=nu, gamma=gamma).fit(rows), rows)
     assert max(sizes[method]) >= largest
-    assert max(max(seen, default=0) for seen in sizes.values()) <= descent.WIDE_BLOCK
+    assert max(max(seen, default=0) for seen in sizes.values()) <= descent.LARGEST_BLOCK
 
 
-@pytest.mark.parametrize("fault", ["uphill", "no factor"])
-def test_pair_updates_take_over_from_a_quick_method_that_fails(fault, monkeypatch):
-    def refuse(_):
-        raise np.linalg.LinAlgError
-
-    def uphill(_, problem, *rest):
+def test_pair_updates_take_over_from_gradient_steps_that_fail(monkeypatch):
+    def uphill(_, problem, **limits):
         return problem.slope.clip(problem.least, problem.most), 1
 
-    if fault == "uphill":
-        monkeypatch.setattr(blocks, "gradient_steps", uphill)
-        monkeypatch.setattr(blocks, "splitting_steps", uphill)
-    else:
-        monkeypatch.setattr(splitting, "_factor", refuse)
+    monkeypatch.setattr(blocks, "gradient_steps", uphill)
     rows = normal(900, 3)
     assert_optimal(OneClassSVMDetector(nu=0.05, gamma=1).fit(rows), rows)
 
@@ -217,6 +209,6 @@ def test_extreme_scales_are_ordinary_problems(nu, weight):
 
 
 def test_a_stalled_solver_stops_and_says_so(monkeypatch):
-    monkeypatch.setattr(blocks, "_SURE_STEPS", 3)
+    monkeypatch.setattr(blocks, "_PAIR_STEPS", 3)
     with pytest.warns(ConvergenceWarning, match="scale the columns"):
         OneClassSVMDetector("sigmoid").fit(normal(600, 5))
