@@ -10,7 +10,6 @@ from ocsvm_cli.threads import thread_count
 SUITES = {
     "solver": solver.headline,
     "grid": solver.grid,
-    "small": solver.small,
     "commands": commands.against_scripts,
     "formats": commands.formats,
     "streaming": streaming.run,

@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,32 +48,17 @@ FIVE_MORE = [
     Case("clusters-30", 30_000, 0.2, 1),
     Case("clusters-300", 10_000, 0.1, 1),
 ]
+# The default settings, narrow kernels, wide tables and the other kernels.
 GRID = [
-    Case("normal-2", 200, 0.1, 1),
+    Case("clusters-10", 5_000, 0.8, 4),
+    Case("clusters-10", 5_000, 0.8, 40),
+    Case("normal-2", 5_000, 0.8, 40),
     Case("usps", 2_007, 0.05, 266 / 128),
-    *(Case("clusters-10", rows, nu, 1) for rows in (2_000, 5_000) for nu in (0.01, 0.1, 0.9)),
-    Case("normal-2", 2_000, 0.05, 1),
-    Case("normal-2", 2_000, 0.1, 50),
-    Case("normal-5", 2_000, 0.01, 4),
-    Case("normal-10", 2_000, 0.1, 10),
     Case("campaign", 5_000, 0.5, 32),
     Case("normal-2", 20_000, 0.05, 8),
     Case("clusters-2000", 2_000, 0.1, 1),
     *(Case("clusters-10", 10_000, 0.1, 1, kernel) for kernel in ("linear", "poly", "sigmoid")),
 ]
-
-
-SMALL_TABLES = ("normal-2", "normal-5", "clusters-10", "cover", "magic.gamma", "campaign")
-SMALL_SETTINGS = (
-    (0.01, 0.2),
-    (0.01, 1),
-    (0.01, 4),
-    (0.05, 1),
-    (0.1, 1),
-    (0.1, 8),
-    (0.1, 40),
-    (0.5, 16),
-)
 
 
 def bare_loop(rows: int, vectors: int, columns: int) -> float:
@@ -108,30 +92,22 @@ def _time(data: Path | None, case: Case) -> dict[str, float]:
         )
         fit[name] = best_time(partial(model.fit, table))
         score[name] = best_time(partial(model.decision_function, some))
-        if name == "ocsvm":
-            vectors = len(np.unique(model.support_vectors_, axis=0))
-            bare = bare_loop(len(some), vectors, table.shape[1])
     ratios = {
         "fit against scikit-learn": fit["scikit-learn"] / fit["ocsvm"],
         "fit against the fastest peer": min(fit[name] for name in PEERS) / fit["ocsvm"],
         "scoring against scikit-learn": score["scikit-learn"] / score["ocsvm"],
         "scoring against the fastest peer": min(score[name] for name in PEERS) / score["ocsvm"],
-        "scoring time over the bare loop's": score["ocsvm"] / bare,
     }
-    _, fit_gain, _, score_gain, overhead = ratios.values()
+    _, fit_gain, _, score_gain = ratios.values()
     name = case.table if case.kernel == "rbf" else f"{case.table}, {case.kernel}"
     shape = f"{len(table):,} × {table.shape[1]:,}"
-    gains = (
-        f"{fit_gain:.3g}×",
-        f"{score_gain:.3g}×",
-        f"{overhead:.2f}" if case.kernel == "rbf" else "",
-    )
+    gains = f"{fit_gain:.3g}×", f"{score_gain:.3g}×"
     row(name, shape, case.nu, float(case.sharpness), *fit.values(), *gains)
     return ratios
 
 
 def _table(data: Path | None, cases: list[Case]) -> list[dict[str, float]]:
-    heading("table", "shape", "nu", "gamma·d", "ocsvm, s", *PEERS, "fit", "scoring", "÷ bare loop")
+    heading("table", "shape", "nu", "gamma·d", "ocsvm, s", *PEERS, "fit", "scoring")
     return [_time(data, case) for case in cases]
 
 
@@ -146,19 +122,3 @@ def headline(data: Path | None) -> None:
 
 def grid(data: Path | None) -> None:
     _table(data, GRID)
-
-
-def small(data: Path | None) -> None:
-    """The fastest peer's time to fit over ours, where Python's fixed costs weigh most."""
-    heading("table", "rows", *(f"{nu}, {sharpness}" for nu, sharpness in SMALL_SETTINGS))
-    for rows, name in product((2_000, 4_000), SMALL_TABLES):
-        table, gains = named(data, name, rows), []
-        for nu, sharpness in SMALL_SETTINGS:
-            ours, *peers = (
-                best_time(
-                    partial(make(nu=nu, gamma=sharpness / table.shape[1]).fit, table), 0.3, 15
-                )
-                for make in (OneClassSVMDetector, *PEERS.values())
-            )
-            gains.append(f"{min(peers) / ours:.1f}")
-        row(name, f"{rows:,}", *gains)

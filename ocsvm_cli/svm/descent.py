@@ -9,7 +9,7 @@ import numpy as np
 
 from ocsvm_cli.svm.blocks import BlockSolver
 from ocsvm_cli.svm.products import KernelSum
-from ocsvm_cli.svm.selection import Rows, Violations, fills_block
+from ocsvm_cli.svm.selection import Rows, Violations
 
 # The rows of the largest block, whose matrix takes 26 MB in single precision.
 LARGEST_BLOCK = 2560
@@ -17,8 +17,6 @@ LARGEST_BLOCK = 2560
 _GRADIENT_ROWS, _PAIR_ROWS = (128, LARGEST_BLOCK), (256, 512)
 # On an ill-conditioned matrix, gradient steps beat pair updates only up to this many free rows.
 _ILL_CONDITIONED_ROWS = 1300
-# Where no block can hold all the free rows, blocks of this size make the most headway for the time.
-_PARTIAL_ROWS = 1024
 # A block that leaves out violators need only cut the gap to this share.
 _PARTIAL_CUT = 0.1
 # When this many blocks in a row have not narrowed the gap, single precision may be the cause, so
@@ -54,20 +52,14 @@ def descend(solver: BlockSolver, rows: Rows, goal: Goal, *, single: bool) -> flo
         if not gap > eps or fruitless > _HOPELESS_BLOCKS + len(f) / _ROWS_PER_BLOCK:
             break
         size, by_gradient = _plan(solver, free, fruitless)
-        chosen = (violations.clearance() <= 0).nonzero()[0]
-        if 2 * size < len(chosen) < len(f) / 2:
-            # Shrinking: while few rows matter, keep only their f up to date.
-            block = rows.take(chosen)
-            descend(solver, block, Goal(eps, polish=goal.polish), single=single)
+        chosen, complete = violations.block(size)
+        block, aim = rows.take(chosen), eps if complete else max(eps, _PARTIAL_CUT * gap)
+        if not by_gradient:
+            solver.by_pairs(block, aim)
+        elif aim == eps and free < _POLISHED_FREE:
+            solver.by_gradient(block, min(aim, goal.polish), gap)
         else:
-            chosen, complete = violations.block(size)
-            block, aim = rows.take(chosen), eps if complete else max(eps, _PARTIAL_CUT * gap)
-            if not by_gradient:
-                solver.by_pairs(block, aim)
-            elif aim == eps and free < _POLISHED_FREE:
-                solver.by_gradient(block, min(aim, goal.polish), gap)
-            else:
-                solver.by_gradient(block, aim, gap)
+            solver.by_gradient(block, aim, gap)
         change = block.alpha - alpha[chosen]
         changed = (change != 0).nonzero()[0]
         if len(changed):
@@ -89,6 +81,4 @@ def _plan(solver: BlockSolver, free: int, fruitless: int) -> tuple[int, bool]:
         by_gradient &= free <= most
     if not by_gradient:
         least, most = _PAIR_ROWS
-    elif fills_block(free, most):
-        most = _PARTIAL_ROWS
     return min(max(2 * free, least), most), by_gradient

@@ -26,9 +26,6 @@ _SCREEN_FROM = 1500
 # A row's α raises its own f by as much, so the start gives a row α in proportion to how far its f
 # falls short. Its neighbours' α fall as its own rises, which calls for about this many times more.
 _START_SLOPE = 2.0
-# By symmetry, the sums at all support vectors cost as much as those at this share of them, plus
-# this many, do one by one.
-_SYMMETRY_SHARE, _SYMMETRY_ROWS = 0.6, 400
 # A goal that has tightened to less than this share is worth another descent.
 _TIGHTER = 0.9
 
@@ -121,10 +118,8 @@ class Problem:
         if not self.kernel.gaussian:
             return fill(self.upper, self.total, self.sketch_f)
         guess = np.maximum(self.sketch_f - self.sketch_alpha, 0.0)  # without a row's own term
-        alpha = fill(self.upper, self.total, guess)
-        if self.solver.ill_conditioned:  # few rows end up free
-            return alpha
-        return project(_START_SLOPE * (guess[alpha > 0].max() - guess), self.upper, self.total)
+        rho = guess[fill(self.upper, self.total, guess) > 0].max()
+        return project(_START_SLOPE * (rho - guess), self.upper, self.total)
 
     def _activate(self, rows: Mask) -> bool:
         if not rows.any():
@@ -156,16 +151,9 @@ class Problem:
 
     def _refine(self, doubtful: Mask, goal: Goal) -> None:
         """Sum these rows in double precision, and descend on them."""
-        sums, support = self._sum(self.alpha, single=False), self.alpha > 0
-        enough = _SYMMETRY_SHARE * np.count_nonzero(support) + _SYMMETRY_ROWS
-        if self.kernel.gaussian and np.count_nonzero(doubtful & support) > enough:
-            chosen = (doubtful | support).nonzero()[0]
-            rows, own = self.rows.take(chosen), support[chosen]
-            rows.f[own], rows.f[~own] = sums.at_own_rows(), sums(rows.lifted[~own])
-        else:
-            chosen = doubtful.nonzero()[0]
-            rows = self.rows.take(chosen)
-            rows.f[:] = sums(rows.lifted)
+        chosen = doubtful.nonzero()[0]
+        rows = self.rows.take(chosen)
+        rows.f[:] = self._sum(self.alpha, single=False)(rows.lifted)
         descend(self.solver, rows, goal, single=False)
         self._set(chosen, rows.alpha)
         self.f[chosen], self.summed[chosen] = rows.f, 0.0

@@ -62,7 +62,7 @@ class Violations:
         if wanted <= size:
             return _smallest(margin, wanted), True
         chosen = margin == -np.inf
-        if fills_block(len(free), size):
+        if len(free) >= _MOST_FREE * size:
             # Rows that act on one another have to move together.
             worst = self._highest if self.high - rho > rho - self.low else self._lowest
             distance = rows.lifted @ -as_partners(rows.lifted[worst, None])[:, 0]
@@ -81,11 +81,6 @@ class Violations:
     def _beyond(self, low: float, high: float) -> Floats:
         beyond: Floats = np.minimum(self._rising - high, low - self._falling)
         return beyond
-
-
-def fills_block(free: int, size: int) -> bool:
-    """Whether this many free rows would leave a block too little room for violators."""
-    return free >= _MOST_FREE * size
 
 
 def _smallest(values: Floats, count: int) -> Indices:

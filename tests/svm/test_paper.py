@@ -5,9 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from ocsvm_cli import OneClassSVMDetector
+from ocsvm_cli import InputError, OneClassSVMDetector
 from ocsvm_cli.svm.kernels import Kernel
-from ocsvm_cli.svm.theory import Geometry, generalisation_bound
+from ocsvm_cli.svm.parameters import Parameters
+from ocsvm_cli.svm.theory import Geometry, generalisation_bound, geometry
+from ocsvm_cli.svm.training import TrainingSet
 from tests.conftest import SAMPLES, normal
 from tests.svm.reference import kernel_of
 
@@ -76,3 +78,19 @@ def test_the_generalisation_bound_follows_its_formula():
     k = math.ceil(cover + 64 * norm * slack / g**2 * spread)
     expected = 2 / n * (k + math.log2(1 / 0.05))
     assert generalisation_bound(shape, Kernel("rbf", 1.0), g, 0.05) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "margin", "delta", "word"),
+    [("rbf", 0, 0.05, "margin"), ("rbf", 0.1, 1, "delta"), ("sigmoid", 0.1, 0.05, "sigmoid")],
+)
+def test_the_bound_refuses_what_it_does_not_cover(kernel, margin, delta, word):
+    with pytest.raises(InputError, match=word):
+        generalisation_bound(Geometry(9, 0, 0, 0.5, None, 0, 1), Kernel(kernel, 1), margin, delta)
+
+
+def test_the_geometry_counts_copies_as_rows():
+    rows = np.array([[1.0], [1.0], [3.0], [3.0], [3.0], [5.0], [5.0], [7.0]])
+    trained = TrainingSet(rows).train(Parameters("linear", nu=3.5 / 8, tol=1e-9))
+    w = (2 * 1 + 1.5 * 3) / 3.5
+    assert geometry(trained, 3.5 / 8, np.ones(8)) == pytest.approx((8, 4, 2, w, 3, 2 * 2 * w, 7))

@@ -1,9 +1,15 @@
+import itertools
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sklearn.svm import OneClassSVM
 
 from ocsvm_cli import ConvergenceWarning, OcsvmWarning, OneClassSVMDetector
-from ocsvm_cli.svm import blocks, descent
+from ocsvm_cli.svm import blocks, descent, problem, solver
+from ocsvm_cli.svm.box import fill
+from ocsvm_cli.svm.parameters import Parameters
+from ocsvm_cli.svm.training import TrainingSet
 from ocsvm_cli.threads import limit_threads
 from tests.conftest import normal
 from tests.svm.reference import assert_optimal, kernel_of
@@ -89,8 +95,8 @@ def test_every_path_is_exact_and_holds_no_large_matrix(
 
 
 def test_pair_updates_take_over_from_gradient_steps_that_fail(monkeypatch):
-    def uphill(_, problem, **limits):
-        return problem.slope.clip(problem.least, problem.most), 1
+    def uphill(_, move, **limits):
+        return move.slope.clip(move.least, move.most), 1
 
     monkeypatch.setattr(blocks, "gradient_steps", uphill)
     rows = normal(900, 3)
@@ -212,3 +218,45 @@ def test_a_stalled_solver_stops_and_says_so(monkeypatch):
     monkeypatch.setattr(blocks, "_PAIR_STEPS", 3)
     with pytest.warns(ConvergenceWarning, match="scale the columns"):
         OneClassSVMDetector("sigmoid").fit(normal(600, 5))
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_one_far_row_does_not_slow_a_polynomial_fit(shift, recwarn):
+    rows = normal(700, 8) + shift
+    rows[0] *= 1e4
+    model = OneClassSVMDetector("poly", gamma=0.0005, max_iter=20_000).fit(rows)
+    assert model.n_iter_ < 20_000
+    assert_optimal(model, rows)
+    assert any("rho is about 0" in str(warning.message) for warning in recwarn) == (shift == 0)
+
+
+def test_rho_lies_midway_when_no_row_is_free():
+    model = OneClassSVMDetector("linear", nu=0.5, tol=1e-9).fit([[1.0], [2.0], [4.0], [9.0]])
+    assert model.offset_ == pytest.approx(1.5 * 3)
+
+
+def test_rows_that_the_sketch_puts_inside_come_back_when_the_boundary_moves(monkeypatch):
+    """A start on the wrong rows stands for a misleading sketch."""
+    monkeypatch.setattr(problem, "_SCREEN_FROM", 0)
+    monkeypatch.setattr(problem.Problem, "_start", lambda p: fill(p.upper, p.total, -p.sketch_f))
+    rows = normal(1000, 2)
+    assert_optimal(OneClassSVMDetector(nu=0.2, gamma=0.2).fit(rows), rows)
+
+
+def test_a_slow_sample_forecasts_the_whole_fit_once(monkeypatch):
+    clock, heard = itertools.count(), []
+    monkeypatch.setattr(solver, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    TrainingSet(normal(3200, 2)).train(Parameters(), heard.append)
+    assert heard == [64**2]
+
+
+def test_one_training_set_serves_many_settings():
+    rows = normal(200, 2)
+    shared = TrainingSet(rows)
+    for settings in (Parameters(gamma=1), Parameters(gamma=1, nu=0.5), Parameters(gamma=3)):
+        assert shared.train(settings).machine.rho == TrainingSet(rows).train(settings).machine.rho
+
+
+def test_degree_0_and_one_weight_for_all_make_every_row_alike():
+    model = OneClassSVMDetector("poly", degree=0).fit(normal(30, 2), sample_weight=2)
+    assert model.decision_function(normal(5, 2, seed=1)) == pytest.approx(0, abs=1e-9)
