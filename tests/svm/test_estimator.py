@@ -124,8 +124,6 @@ def test_overflow_is_named_in_fitting_and_in_scoring():
     with pytest.raises(InputError, match="poly kernel overflows"):
         OneClassSVMDetector("poly").fit(rows * 1e80)
     with pytest.raises(InputError, match="poly kernel overflows"):
-        OneClassSVMDetector("poly").fit(np.vstack([rows, [9, 1], [1, 9]])).predict(
-            [[1e200, -1e200]]
-        )
+        OneClassSVMDetector("poly", nu=1).fit([[9, 1], [1, 9]]).predict([[1e200, -1e200]])
     with pytest.raises(InputError, match="too large for their variance"):
         OneClassSVMDetector(gamma="scale").fit(rows * 1e200)

@@ -29,11 +29,13 @@ def test_agrees_with_libsvm(kernel, nu):
     total = nu * len(rows)
     libsvm = objective(ours, theirs.dual_coef_[0] / total, theirs.support_vectors_)
     assert objective(ours, ours.dual_coef_, ours.support_vectors_) <= libsvm * (1 + 1e-6)
+    # Two solutions that meet `tol` can differ by more than that, so scores need a smaller one.
+    ours.set_params(tol=1e-6).fit(rows)
+    theirs.set_params(tol=1e-6).fit(rows)
     # LIBSVM keeps its kernel values in single precision.
     slack = 2e-3 + 1e-6 * theirs.offset_[0]
-    assert (
-        np.abs(ours.decision_function(rows) * total - theirs.decision_function(rows)).max() < slack
-    )
+    exact = np.concatenate([ours.decision_function(part) for part in np.array_split(rows, 10)])
+    assert np.abs(exact * total - theirs.decision_function(rows)).max() < slack
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -79,7 +81,7 @@ def watch(monkeypatch, name, sizes):
         pytest.param((2000, 5), 0.01, 0.8, "gradient_steps", 500, id="many free rows"),
         pytest.param((3500, 6), 0.2, 3.0, "gradient_steps", 1000, id="more than fit a block"),
         pytest.param((2000, 2), 0.1, 4.0, "gradient_steps", 300, id="ill-conditioned"),
-        pytest.param((1800, 2), 0.1, 20.0, "pair_updates", 500, id="ill-conditioned, all free"),
+        pytest.param((1800, 1), 0.5, 400.0, "pair_updates", 20, id="near-copies"),
     ],
 )
 def test_every_path_is_exact_and_holds_no_large_matrix(
@@ -133,7 +135,7 @@ def test_a_cap_on_steps_warns_and_leaves_a_feasible_model(steps, gamma):
 
 def test_a_tiny_nu_is_the_hard_margin():
     rows = np.random.default_rng(0).random((2000, 4))
-    tiny, hard = (OneClassSVMDetector(nu=nu).fit(rows) for nu in (1e-6, 1 / 2000))
+    tiny, hard = (OneClassSVMDetector(nu=nu, tol=1e-6).fit(rows) for nu in (1e-6, 1 / 2000))
     assert (tiny.predict(rows) == 1).all()
     assert tiny.offset_ == pytest.approx(hard.offset_, rel=1e-3)
 
@@ -208,9 +210,9 @@ def test_the_linear_kernel_on_centred_data_says_so():
 @pytest.mark.parametrize(("nu", "weight"), [(1e-300, 1.0), (0.1, 1e40), (0.1, 1e-300)])
 def test_extreme_scales_are_ordinary_problems(nu, weight):
     rows = normal(600, 3)
-    model = OneClassSVMDetector(nu=nu).fit(rows, sample_weight=np.full(600, weight))
+    model = OneClassSVMDetector(nu=nu, tol=1e-6).fit(rows, sample_weight=np.full(600, weight))
     assert model.offset_ == pytest.approx(
-        OneClassSVMDetector(nu=max(nu, 1e-3)).fit(rows).offset_, rel=1e-3
+        OneClassSVMDetector(nu=max(nu, 1e-3), tol=1e-6).fit(rows).offset_, rel=1e-3
     )
 
 
