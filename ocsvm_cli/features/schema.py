@@ -26,6 +26,7 @@ TIMESTAMP = "timestamp"  # why a column of dates or times is skipped
 BAD_ROW_RULES = ("fail", "skip", "flag")
 THREADED_ROWS = 5000  # with more, the columns are read on several threads
 _COLUMNS_ASKED = 50  # about a later file's decimal mark
+_FEW_BAD_ROWS = 10
 _NO_NUMBER = "number"  # how the cause of a bad row ends if a cell is a word
 
 
@@ -174,6 +175,9 @@ def bad_row_error(table: Table, values: Values) -> InputError:
         advice.append("--na names a word for missing")
         if source.delimiter and table.lines[row] == source.preamble + 1 == 1:
             advice.append("--header takes this line as the header")
-    advice.append("--on-bad-row skip or flag goes on")
+    if len(values.causes) > max(table.height / 2, _FEW_BAD_ROWS):  # leaving them out mends nothing
+        advice.append("most other rows are bad too")
+    else:
+        advice.append("--on-bad-row skip or flag goes on")
     joint = ":" if row in table.faults else ","
     return InputError(f"{table.where(row)}{joint} {cause} ({'; '.join(advice)})")

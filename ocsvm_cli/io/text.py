@@ -17,7 +17,7 @@ MAX_RECORD_BYTES = 16 << 20
 LINE = re.compile(rb"[^\r\n]*+(?:\r\n|\r|\n)")
 
 _MOST_BLANK_BYTES = 1 << 16  # before anything else
-_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[][{])')
+JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[][{])')
 
 
 class Text(NamedTuple):
@@ -59,7 +59,7 @@ def read_text(stream: Stream, options: ReadOptions, hints: Hints | None) -> Iter
     if line <= options.skip_lines:
         raise InputError(f"{stream.name} has nothing after the {options.skip_lines} lines skipped")
     text = Text(stream.name, chain([start], chunks), line)
-    if _JSON.match(start):
+    if JSON_START.match(start):
         from ocsvm_cli.io.jsonrows.reader import read_json
 
         return read_json(text, hints)

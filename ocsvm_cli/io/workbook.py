@@ -122,5 +122,5 @@ def _damage_named(name: str) -> Iterator[None]:
         raise InputError(f"{name} is locked with a password; save a copy without it") from None
     except (CalamineError, OSError) as error:
         raise InputError(
-            f"{name} is a damaged workbook, or another kind of document: {error}"
+            f"{name} cannot be read as a workbook: {error}"
         ) from None

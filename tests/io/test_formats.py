@@ -66,7 +66,7 @@ def test_our_own_json_lines_read_back(ocsvm, write, model):
 
 @pytest.mark.parametrize("way", [way for way in BINARY if way != "arrow stream"])
 def test_a_file_that_is_cut_short_is_refused(way, read):
-    with pytest.raises(InputError, match=r"damaged|cannot read"):
+    with pytest.raises(InputError, match=r"damaged|cannot (be )?read"):
         read(BINARY[way](SMALL)[:-9])
 
 
@@ -86,10 +86,11 @@ def test_a_file_that_is_cut_short_is_refused(way, read):
         (npy(normal(3, 2))[:-1], "cut short"),
         (npy(np.array(["a"])), "not real numbers"),
         (workbook({"a": pd.DataFrame()}), "is empty"),
-        (b"\xd0\xcf\x11\xe0" + bytes(600), "damaged workbook"),
+        (b"\xd0\xcf\x11\xe0" + bytes(600), "cannot be read as a workbook"),
         (b"[[1, 2], [3, 4]]", "line 1: .* each row should be an object"),
         (b'[{"a": 1},\n{"a": 2}', "line 2: .* cut short"),
         (b'[{"a": 1},\n{"a": oops}]', "line 2: not a table in JSON"),
+        (b'// ours\n\n{"a":1,"b":2}\n{"a":3,"b":4}\n', "JSON begins on line 3.* --skip-lines 2"),
         (b"[]", "no rows"),
         (b'{"a":' * 40 + b"1" + b"}" * 40, "deeper than the limit"),
         (b'{"a":1}\n{"a":' + b"[" * 100_000, "deeper than the limit"),
@@ -162,7 +163,7 @@ def test_a_long_integer_in_json_keeps_its_digits(read):
 
 
 def test_a_broken_json_line_is_a_bad_row(read):
-    table = read('{"a": 1\n\n{"a": 2}\n[3]\n{"a": 4} {"a": 5}\n{"a": 6}')
+    table = read('{"a": 1\n\n{"a": 2}\n[3]\n{"a": 4} {"a": 5}\r{"a": 6},')
     assert (table.lines.tolist(), list(table.faults)) == ([1, 3, 4, 5, 6], [0, 2, 3])
 
 

@@ -202,3 +202,10 @@ def test_skipped_lines_are_counted_however_they_end(read, monkeypatch):
     monkeypatch.setattr(Stream, "chunks", lambda self: iter(lambda: self.read(1), b""))
     table = read("1,2\r\n3,4\r\na,b\r\n5,6\r\n", skip_lines=2)
     assert (table.names, table.lines.tolist()) == (["a", "b"], [4])
+
+
+def test_skipping_is_not_advised_when_most_rows_are_bad(ocsvm, write):
+    ocsvm("fit", write("a,b\n1,2\n3,5\n4,4\n"), "-m", "m")
+    run = ocsvm("score", write("a,b\n1,2\n" + "3,5,6,7\n" * 20), "-m", "m")
+    run.refuses("line 3", "4 fields", "most other rows")
+    assert "--on-bad-row" not in run.err

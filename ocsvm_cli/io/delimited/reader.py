@@ -13,7 +13,7 @@ from ocsvm_cli.io.delimited.sniff import Attempt, Sniffer
 from ocsvm_cli.io.dialect import Hints, ReadOptions
 from ocsvm_cli.io.grid.body import empty_rows, rows_of
 from ocsvm_cli.io.grid.head import HEAD_RECORDS, find_head, reaches_a_row
-from ocsvm_cli.io.text import LINE, MAX_RECORD_BYTES, Text, count_lines, not_utf8
+from ocsvm_cli.io.text import JSON_START, LINE, MAX_RECORD_BYTES, Text, count_lines, not_utf8
 from ocsvm_cli.table.table import Source, Table
 
 _HEAD_BYTES = 1 << 18  # past this, a few long lines are enough to decide on
@@ -24,6 +24,7 @@ _TAR_MARK_AT = 257  # bytes; its first ones are a file's name
 def read_delimited(text: Text, options: ReadOptions, hints: Hints | None) -> Iterator[Table]:
     pieces = text.whole_lines()
     start, attempt = _sniff(pieces, Sniffer(text, options, hints))
+    _refuse_json(start, attempt, text)
     head = find_head(attempt.cells, options.header, hints)
     if head.header_place is not None and (record := attempt.records[head.header_place]).unclosed:
         raise InputError(f"{text.name}, line {record.line}: a quote opens and never closes")
@@ -81,3 +82,16 @@ def _sniff(pieces: Iterator[bytes], sniffer: Sniffer) -> tuple[bytes, Attempt]:
     if not (attempt := sniffer.best(start, final=True)):
         raise InputError(f"{name} is empty")
     return start, attempt
+
+
+def _refuse_json(start: bytes, attempt: Attempt, text: Text) -> None:
+    """JSON under a comment or a banner would otherwise be split into fragments."""
+    at = 0
+    for record in attempt.records:
+        whole = record.text.rstrip().endswith((b"{", b"[", b"}", b"]", b"},"))
+        if whole and record.text.strip() and JSON_START.match(start, at):
+            raise InputError(
+                f"{text.name}: JSON begins on line {record.line}, under other text; "
+                f"--skip-lines {record.line - 1} passes over that"
+            )
+        at += len(record.text)

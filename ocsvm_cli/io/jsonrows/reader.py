@@ -14,7 +14,7 @@ from ocsvm_cli.errors import InputError, OcsvmWarning
 from ocsvm_cli.io.dialect import Hints
 from ocsvm_cli.io.jsonrows.objects import Rows, columns_of, leaves
 from ocsvm_cli.io.jsonrows.split import Document, NotJson, rows_by_line, rows_of_document
-from ocsvm_cli.io.text import Text
+from ocsvm_cli.io.text import LINE, Text
 from ocsvm_cli.table.cells import to_mask
 from ocsvm_cli.table.names import find_names, fold
 from ocsvm_cli.table.table import Source, Table, check_width
@@ -91,8 +91,9 @@ def _first_row_and_all(
         fault = error
     start = b"".join(seen).lstrip()
     again = text._replace(chunks=chain(seen, text.chunks))
-    top, feed, _ = start.partition(b"\n")
-    if start.startswith(b"{") and not (feed and top.rstrip().endswith((b"{", b"[", b",", b":"))):
+    top = LINE.match(start)
+    goes_on = top and top[0].rstrip().endswith((b"{", b"[", b",", b":"))
+    if start.startswith(b"{") and not goes_on:
         return first, rows_by_line(again), "line"
     if fault:
         raise fault

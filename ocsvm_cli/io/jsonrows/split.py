@@ -25,11 +25,12 @@ class NotJson(InputError):
 
 def rows_by_line(text: Text) -> Iterator[Rows]:
     """A line that is not a JSON object is a bad row."""
-    quick, line, rest = QuickLines(), text.line, b""
-    for piece in chain(text.whole_lines(), [b"\n"]):
-        piece, feed, rest = (rest + piece).rpartition(b"\n")  # a lone "\r" ends no line here
-        check_length(len(rest), text.name)
-        piece += feed
+    quick, line, after_return = QuickLines(), text.line, False
+    for piece in text.whole_lines():
+        # "\r\n" may have come in two pieces.
+        piece, after_return = piece.removeprefix(b"\n" * after_return), piece.endswith(b"\r")
+        if b"\r" in piece:
+            piece = piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         typed, count = decode(piece, line, text.name), piece.count(b"\n")
         if columns := quick.columns(piece):
             yield Rows(columns, np.arange(line, line + count), {})
@@ -45,7 +46,7 @@ def _line_by_line(text: str, first: int, name: str) -> Rows:
         if not (typed := typed.lstrip("\ufeff").strip()):
             continue
         try:
-            found = json.loads(typed)
+            found = json.loads(typed.removesuffix(","))
         except RecursionError:
             raise too_deep(name) from None
         except ValueError:
