@@ -4,14 +4,14 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import commands, detection, growth, solver, streaming
+from benchmarks import commands, detection, formats, growth, solver, streaming
 from ocsvm_cli.threads import thread_count
 
 SUITES = {
     "solver": solver.headline,
     "grid": solver.grid,
     "commands": commands.against_scripts,
-    "formats": commands.formats,
+    "formats": formats.run,
     "streaming": streaming.run,
     "growth": growth.run,
     "detection": detection.run,

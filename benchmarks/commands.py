@@ -1,17 +1,14 @@
 """Whole commands, from the start of the process."""
 
-import gzip
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from pyarrow import parquet
 
-from benchmarks.measure import OCSVM, best_time, heading, process, row
-from benchmarks.tables import as_arrow, made_up, write_csv
-from ocsvm_cli import Detector
+from benchmarks.measure import OCSVM, heading, process, row
+from benchmarks.tables import made_up, write_csv
 
 _USPS_SCRIPT = """
 import sys, pandas as pd
@@ -59,51 +56,3 @@ def against_scripts(data: Path | None) -> None:
         ):
             mine, peer = process([OCSVM, *ours, "-q"], runs), process([*python, *theirs], runs)
             row(title, mine.seconds, other, peer.seconds, peer.seconds / mine.seconds)
-
-
-def formats(_: Path | None) -> None:
-    """Each input format, output format and entry point on 200,000 rows of 10 numbers."""
-    table = made_up(200_000, 10).round(4)
-    frame = as_arrow(table).to_pandas()
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        plain, model = write_csv(table, folder / "t.csv"), folder / "model.joblib"
-        (folder / "t.csv.gz").write_bytes(gzip.compress(plain.read_bytes(), 6))
-        frame.to_csv(folder / "comma.csv", sep=";", decimal=",", index=False)
-        np.save(folder / "t.npy", table)
-        parquet.write_table(as_arrow(table), folder / "t.parquet")
-        random = np.random.default_rng(0)
-        frame.mask(random.random(table.shape) < 0.02).assign(
-            time=pd.date_range("2026-01-01", periods=len(table), freq="s"),
-            host=np.char.add("web-", random.integers(30, size=len(table)).astype(str)),
-        ).to_csv(folder / "mixed.csv", index=False, quoting=2)
-        write_csv(made_up(10_000, 500).round(4), folder / "wide.csv")
-        heading("command", "s", "peak MB")
-        for line in (
-            "fit t.csv -m MODEL",
-            "score t.csv -m MODEL",
-            "score t.csv.gz -m MODEL",
-            "score comma.csv -m MODEL",
-            "score t.npy -m MODEL",
-            "score t.parquet -m MODEL",
-            "score t.csv -m MODEL --format jsonl",
-            "predict t.csv -m MODEL --explain",
-            "predict t.csv -m MODEL --explain --only-anomalies",
-            "rank t.csv -m MODEL",
-            "rank t.csv",
-            "rank t.csv -n 0",
-            "rank mixed.csv",
-            "rank wide.csv",
-            "sweep t.csv --nu 0.01,0.05 --width 5,10",
-        ):
-            words = [folder / w if "." in w and w[0].isalpha() else w for w in line.split()]
-            usage = process([OCSVM, *(model if w == "MODEL" else w for w in words), "-q"], runs=2)
-            row(f"`{line}`", usage.seconds, round(usage.megabytes))
-    detector = Detector().fit(frame)
-    for title, work in (
-        ("Detector().fit(frame)", lambda: Detector().fit(frame)),
-        ("detector.predict(frame)", lambda: detector.predict(frame)),
-        ("detector.predict(frame[:1])", lambda: detector.predict(frame[:1])),
-        ("Detector().rank(frame)", lambda: Detector().rank(frame)),
-    ):
-        row(f"`{title}`", best_time(work), "")

@@ -1,4 +1,4 @@
-"""Each input format on 200,000 rows, beside the time that pandas takes only to read it."""
+"""Each input format on 200,000 rows beside pandas' reading of it, and then each command."""
 
 import bz2
 import gzip
@@ -16,14 +16,64 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from benchmarks.measure import OCSVM, heading, row
-from benchmarks.tables import made_up
+from benchmarks.measure import OCSVM, best_time, heading, process, row
+from benchmarks.tables import as_arrow, made_up, write_csv
+from ocsvm_cli import Detector
 
 ROWS = 200_000
 _RUNS = 3
 
 
 def run(_: Path | None) -> None:
+    _inputs()
+    print()
+    _commands()
+
+
+def _commands() -> None:
+    """Each command, output format and entry point on rows of 10 numbers, by the clock."""
+    table = made_up(ROWS, 10).round(4)
+    frame = as_arrow(table).to_pandas()
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        model = folder / "model.joblib"
+        write_csv(table, folder / "t.csv")
+        np.save(folder / "t.npy", table)
+        random = np.random.default_rng(0)
+        frame.mask(random.random(table.shape) < 0.02).assign(
+            time=pd.date_range("2026-01-01", periods=len(table), freq="s"),
+            host=np.char.add("web-", random.integers(30, size=len(table)).astype(str)),
+        ).to_csv(folder / "mixed.csv", index=False, quoting=2)
+        write_csv(made_up(10_000, 500).round(4), folder / "wide.csv")
+        heading("command", "s", "peak MB")
+        for line in (
+            "fit t.csv -m MODEL",
+            "score t.csv -m MODEL",
+            "score t.npy -m MODEL",
+            "score t.csv -m MODEL --format jsonl",
+            "predict t.csv -m MODEL --explain",
+            "predict t.csv -m MODEL --explain --only-anomalies",
+            "rank t.csv -m MODEL",
+            "rank t.csv",
+            "rank t.csv -n 0",
+            "rank mixed.csv",
+            "rank wide.csv",
+            "sweep t.csv --nu 0.01,0.05 --width 5,10",
+        ):
+            words = [folder / w if "." in w and w[0].isalpha() else w for w in line.split()]
+            usage = process([OCSVM, *(model if w == "MODEL" else w for w in words), "-q"], runs=2)
+            row(f"`{line}`", usage.seconds, round(usage.megabytes))
+    detector = Detector().fit(frame)
+    for title, work in (
+        ("Detector().fit(frame)", lambda: Detector().fit(frame)),
+        ("detector.predict(frame)", lambda: detector.predict(frame)),
+        ("detector.predict(frame[:1])", lambda: detector.predict(frame[:1])),
+        ("Detector().rank(frame)", lambda: Detector().rank(frame)),
+    ):
+        row(f"`{title}`", best_time(work), "")
+
+
+def _inputs() -> None:
     """The aim: no slower than pandas' reading of the file plus our own run on the CSV."""
     frame = _table()
     with TemporaryDirectory() as name:
@@ -36,7 +86,7 @@ def run(_: Path | None) -> None:
             return _cpu_seconds(partial(subprocess.run, command, capture_output=True, check=True))
 
         plain = ours("t.csv")
-        heading("file", "`predict --only-anomalies`, CPU s", "pandas' read", "that plus CSV's", "met")
+        heading("file", "`predict`, CPU s", "pandas' read", "that plus CSV's", "met")
         row("t.csv", plain, _cpu_seconds(partial(pd.read_csv, folder / "t.csv")), "", "")
         for file, read in files.items():
             mine, theirs = ours(file), _cpu_seconds(partial(read, folder / file))

@@ -15,7 +15,7 @@ from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.identifiers import FIRST_CELLS, words_of
 from ocsvm_cli.features.schema import category_key
 from ocsvm_cli.table.cells import Cells, as_text, distinct_texts, holds_numbers, spaced_rows, take
-from ocsvm_cli.table.numbers import Parsed, parse_numbers
+from ocsvm_cli.table.numbers import Parsed, parse_numbers, plain_numbers
 from ocsvm_cli.table.spelling import is_missing, spelling
 from ocsvm_cli.table.table import Table
 from ocsvm_cli.table.units import SIZE_LETTERS, conversion, quantity_of
@@ -83,8 +83,16 @@ class Contents:
         return tuple(self.counts)
 
     @cached_property
-    def _begins_with_numbers(self) -> bool:
+    def _begins_plainly(self) -> bool:
+        """With numbers as a program writes them, which spares a look at single cells."""
         if holds_numbers(self.cells):
+            return True
+        values = plain_numbers(as_text(self.cells[:FIRST_CELLS]), None)
+        return values is not None and not np.isnan(values).all()
+
+    @cached_property
+    def _begins_with_numbers(self) -> bool:
+        if self._begins_plainly:
             return True
         values, bad = parse_numbers(self.cells[:_FIRST_ROWS], na=self.na)
         return not (bad.any() or np.isnan(values).all())
@@ -120,7 +128,7 @@ class Contents:
 
     @cached_property
     def currency(self) -> str:
-        if holds_numbers(self.cells):
+        if self._begins_plainly:
             return ""
         texts = self._texts(FEW_VALUES)
         signs = [found.currency for text in texts if (found := spelling(text)) and found.currency]

@@ -13,11 +13,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.table.cells import Cells, spaced_rows, take, text_bytes, to_mask
+from ocsvm_cli.table.cells import Cells, holds_bytes, spaced_rows, take, to_mask
 from ocsvm_cli.table.spelling import Spelling, spelling
 from ocsvm_cli.table.table import Source
 
-_FIRST = 8  # cells that settle it, if they all show the same mark
+_FIRST = 8  # cells that settle it, if most show the same mark
 _SAMPLE, _FEWEST_MARKED = 100, 20  # cells
 _SLIPS = 0.25  # the share of cells that may be written in another way than their column
 _MIDWAY = 1000**0.5  # between a number and its thousandfold, in ratio
@@ -34,13 +34,16 @@ class Evidence(NamedTuple):
     always_marked: bool = False  # so that at worst the unit is mistaken, for all cells alike
 
 
-def evidence_in(text: Cells) -> Evidence:
+def evidence_in(text: Cells, delimiter: str) -> Evidence:
     """From cells all over the column, and from those with a mark if these are rare."""
-    first = {_shown(number) for number in _numbers(text[:_FIRST])}
-    if len(text) > _FIRST and first in ({"."}, {","}):
-        return Evidence(first.pop())
-    if not any(map(_has_marks, text_bytes(text))):
-        return Evidence()
+    if not holds_bytes(text, b","):
+        if not holds_bytes(text, b"."):
+            return Evidence()
+        if delimiter == ",":
+            return Evidence(".")
+    first = [_shown(number) for number in _numbers(text[:_FIRST])]
+    if len(text) > _FIRST and (mark := max(first, default="")) and first.count(mark) > _FIRST / 2:
+        return Evidence(mark)
     anywhere = _numbers(take(text, spaced_rows(len(text), _SAMPLE)))
     found = [number for number in anywhere if number.doubtful_mark or _shown(number)]
     always_marked = len(found) == len(anywhere)
@@ -54,11 +57,6 @@ def evidence_in(text: Cells) -> Evidence:
     decisive = shown.count(mark) > _SLIPS * contrary
     doubtful = next((number for number in found if number.doubtful_mark), None)
     return Evidence(mark if decisive else "", doubtful, always_marked)
-
-
-def _has_marks(data: memoryview) -> bool:
-    text = bytes(data)
-    return b"." in text or b"," in text
 
 
 def settle_marks(columns: dict[str, Evidence], source: Source) -> dict[str, str]:

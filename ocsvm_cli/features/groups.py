@@ -11,7 +11,7 @@ import numpy as np
 from ocsvm_cli.arrays import Indices
 from ocsvm_cli.features.schema import GROUP, Schema, category_key
 from ocsvm_cli.table.cells import distinct_texts
-from ocsvm_cli.table.numbers import is_missing
+from ocsvm_cli.table.spelling import is_missing
 from ocsvm_cli.table.table import Table
 
 GroupName = tuple[str, ...]  # a cell of each column of --by

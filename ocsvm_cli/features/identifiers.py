@@ -41,6 +41,10 @@ def names_an_id(words: list[str]) -> bool:
     return bool(words and re.fullmatch(f"(?:{_OWNERS})?id", words[-1])) or words[:-1] == ["id"]
 
 
+def are_whole(values: Floats) -> bool:
+    return all((part == np.round(part)).all() for part in (values[:FIRST_CELLS], values))
+
+
 def not_a_measurement(
     values: Floats, words: list[str], *, first: list[str], leading: bool, unnamed: bool
 ) -> str:
@@ -51,7 +55,7 @@ def not_a_measurement(
     """
     if _is_time(values, words, leading):
         return TIMESTAMP
-    if any((part != np.round(part)).any() for part in (values[:FIRST_CELLS], values)):
+    if not are_whole(values):
         return ""
     if _is_id(values, words) or _is_zero_padded(first):
         return ID

@@ -121,7 +121,8 @@ def _settle_decimals(columns: list[Contents], table: Table) -> None:
     alike = np.array([other.delimiter == source.delimiter for other in table.sources])
     rows = None if alike.all() else np.flatnonzero(alike[table.source])
     written = [c for c in columns if c.cells.type == pa.string() and c.may_be_numbers]
-    found = {c.name: evidence_in(c.cells if rows is None else take(c.cells, rows)) for c in written}
+    texts = {c.name: c.cells if rows is None else take(c.cells, rows) for c in written}
+    found = {name: evidence_in(text, source.delimiter) for name, text in texts.items()}
     for column, mark in zip(written, settle_marks(found, source).values(), strict=True):
         column.decimal = mark
         column.comma = np.broadcast_to(True, table.height) if mark == "," else None
@@ -181,7 +182,7 @@ def _identifier(column: Contents) -> Column | None:
     if not column.are_numbers or column.unit or column.currency or (typed and not table.named):
         return None
     values = column.present()
-    first = [] if typed else column.first
+    first = [] if typed or not identifiers.are_whole(values) else column.first
     unnamed = column.place == 0 and not table.header[0].strip()
     why = identifiers.not_a_measurement(
         values, column.words, first=first, leading=column.place == 0, unnamed=unnamed

@@ -121,6 +121,4 @@ def _damage_named(name: str) -> Iterator[None]:
     except PasswordError:
         raise InputError(f"{name} is locked with a password; save a copy without it") from None
     except (CalamineError, OSError) as error:
-        raise InputError(
-            f"{name} cannot be read as a workbook: {error}"
-        ) from None
+        raise InputError(f"{name} cannot be read as a workbook: {error}") from None

@@ -14,7 +14,7 @@ from ocsvm_cli.features.schema import category_key
 from ocsvm_cli.pipeline.run import Run
 from ocsvm_cli.table.cells import distinct_texts
 from ocsvm_cli.table.names import listing, select
-from ocsvm_cli.table.numbers import is_missing
+from ocsvm_cli.table.spelling import is_missing
 from ocsvm_cli.table.table import Table
 
 _NORMAL_WORDS = {"0", "no", "n", "f", "normal", "normal.", "ok", "good", "benign", "inlier"}

@@ -147,6 +147,35 @@ def text_bytes(cells: Cells) -> list[memoryview]:
     return parts
 
 
+def holds_bytes(text: Cells, *wanted: bytes) -> bool:
+    """Whether any of these occurs in the string cells, which is quicker than to ask each cell."""
+    return any(one in data for data in map(bytes, text_bytes(text)) for one in wanted)
+
+
+def translated(text: Cells, table: bytes) -> Cells:
+    """Strings without nulls, with each byte replaced as by `bytes.translate`."""
+    chunks = [text[:0]]
+    for chunk in filter(len, chunks_of(text)):
+        _, offsets, data = chunk.buffers()
+        buffers = [None, offsets, pa.py_buffer(bytes(data or b"").translate(table))]
+        chunks.append(pa.Array.from_buffers(pa.string(), len(chunk), buffers, 0, chunk.offset))
+    return _joined(chunks)
+
+
+def empty_as_null(text: Cells) -> Cells:
+    """Strings without nulls, with null in place of "". The text is not copied."""
+    chunks = [text[:0]]
+    for chunk in filter(len, chunks_of(text)):
+        _, offsets, data = chunk.buffers()
+        ends = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+        if not (filled := ends[1:] > ends[:-1]).all():
+            valid = pa.py_buffer(np.packbits(filled, bitorder="little"))
+            buffers = [valid, offsets.slice(4 * chunk.offset), data]
+            chunk = pa.Array.from_buffers(pa.string(), len(chunk), buffers)
+        chunks.append(chunk)
+    return chunks[1] if len(chunks) == 2 else _joined(chunks)
+
+
 def distinct_texts(cells: Cells) -> tuple[list[str], Indices]:
     """The distinct cells as text, and each cell's place among them."""
     text = as_text(cells)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -16,24 +15,17 @@ from ocsvm_cli.table.cells import (
     Cells,
     as_text,
     distinct_texts,
-    from_numpy,
+    empty_as_null,
     from_texts,
+    holds_bytes,
     holds_numbers,
     literal,
     take,
     to_floats,
     to_mask,
+    translated,
 )
-from ocsvm_cli.table.spelling import (
-    GROUPING,
-    MISSING,
-    PADDING,
-    PLAIN,
-    WITH_COMMA,
-    WITH_POINT,
-    WRITTEN,
-)
-from ocsvm_cli.table.spelling import is_missing as is_missing
+from ocsvm_cli.table.spelling import GROUPING, MISSING, PADDING, PLAIN, Spelling, spelling
 from ocsvm_cli.table.times import CLOCK, seconds_of
 from ocsvm_cli.table.units import conversion, same_currency
 
@@ -41,7 +33,7 @@ from ocsvm_cli.table.units import conversion, same_currency
 LARGEST = 1e300
 
 _TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_SIGNS = {"": 1.0, "+": 1.0, "-": -1.0, "−": -1.0, "()": -1.0}  # all that stands round the digits
+_ALL_ONES = bytes.maketrans(b"0123456789", b"1" * 10)
 _TRIAL_CELLS = 256  # a cast that fails is slow, so it is tried on this many cells first
 
 
@@ -67,9 +59,10 @@ def parse_numbers(
     elif pa.types.is_duration(cells.type):
         values = to_floats(pc.cast(cells, pa.int64())) / _TICKS[cells.type.unit]
     elif unit == CLOCK:
-        values = _by_text(cells, seconds_of)
-    elif comma is None:
-        values = plain_numbers(cells := as_text(cells))
+        texts, places = distinct_texts(cells)
+        values = np.array([seconds_of(text) for text in texts], dtype=float)[places]
+    else:
+        values = plain_numbers(cells := as_text(cells), comma)
     if values is None:
         text = as_text(cells)
         text = pc.if_else(_missing(text, na), literal("nan"), pc.utf8_trim(text, PADDING))
@@ -85,10 +78,15 @@ def parse_numbers(
     return Parsed(values, bad)
 
 
-def plain_numbers(text: Cells) -> Floats | None:
+def plain_numbers(text: Cells, comma: Mask | None) -> Floats | None:
     """The values if every cell is written as a program writes numbers; otherwise None."""
+    if comma is not None:
+        if not comma.all() or holds_bytes(text, b"."):
+            return None
+        text = pc.replace_substring(text, ",", ".")
     try:
         if len(text) > 4 * _TRIAL_CELLS:
+            text = empty_as_null(text)
             pc.cast(text.slice(0, _TRIAL_CELLS), pa.float64())
         return to_floats(pc.cast(text, pa.float64()))
     except pa.ArrowInvalid:
@@ -110,50 +108,40 @@ def _numeric_codes(na: tuple[str, ...]) -> list[float]:
     return [float(text) for text in texts if re.fullmatch(PLAIN, text)]
 
 
-def _by_text(cells: Cells, value_of: Callable[[str], float]) -> Floats:
-    texts, places = distinct_texts(cells)
-    return np.array([value_of(text) for text in texts], dtype=float)[places]
-
-
-def _matches(text: Cells, pattern: str) -> Mask:
-    return to_mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
-
-
-def _floats_where(rows: Mask, text: Cells) -> Floats:
-    return to_floats(pc.cast(pc.if_else(from_numpy(rows), text, literal("inf")), pa.float64()))
-
-
 def _parse_trimmed(text: Cells, comma: Mask | None, *, unit: str, currency: str) -> Floats:
-    """Infinity stands for a cell that is no number."""
-    doubtful = None if comma is None else comma & to_mask(pc.match_substring(text, "."))
-    if comma is None or (comma.all() and doubtful is not None and not doubtful.any()):
-        values = plain_numbers(text if comma is None else pc.replace_substring(text, ",", "."))
-        if values is not None:
-            return values
-    plain = _matches(text, PLAIN + "|nan")
-    if doubtful is not None:
-        plain &= ~doubtful
-    values, rest = _floats_where(plain, text), np.flatnonzero(~plain)
-    parts = pc.extract_regex(take(text, rest), f"^{WRITTEN}$")
+    """Infinity stands for a cell that is no number.
 
-    def part(*names: str) -> Cells:
-        found = (as_text(pc.struct_field(parts, name)) for name in names)
-        return pc.binary_join_element_wise(*found, literal(""))
-
-    sizes = _parse_digits(part("digits"), False if comma is None else comma[rest])
-    sizes *= _by_text(part("open", "minus", "close"), lambda signs: _SIGNS.get(signs, np.nan))
-    factors = _by_text(part("unit"), lambda found: conversion(found, unit) or np.nan)
-    factors *= _by_text(part("before", "after"), lambda c: same_currency(c, currency) or np.nan)
-    with np.errstate(over="ignore"):
-        values[rest] = np.nan_to_num(sizes * factors, nan=np.inf, posinf=np.inf, neginf=np.inf)
+    Cells that differ only in their digits have one layout, so just one of them is studied.
+    """
+    if (values := plain_numbers(text, comma)) is not None:
+        return values
+    layouts = distinct_texts(translated(text, _ALL_ONES))[1]
+    # A leading zero rules out thousands, and a unit such as m3 has a digit of its own.
+    traits = [pc.match_substring_regex(text, "^[^0-9]*0"), pc.ends_with(text, unit or " ")]
+    for trait in [*map(to_mask, traits), False if comma is None else comma]:
+        layouts = 2 * layouts + trait
+    order = np.argsort(layouts, kind="stable")
+    starts = np.flatnonzero(np.diff(layouts[order], prepend=-1))
+    examples = take(text, order[starts]).to_pylist()
+    values = np.full(len(text), np.inf)
+    for example, rows in zip(examples, np.split(order, starts[1:]), strict=True):
+        number = spelling(example)
+        if example == "nan":
+            values[rows] = np.nan
+        elif number and same_currency(number.currency, currency):
+            prefers_comma = comma is not None and comma[rows[0]]
+            if factor := conversion(number.unit, unit):
+                sizes = _sizes(take(text, rows), example, number, prefers_comma=prefers_comma)
+                with np.errstate(over="ignore"):
+                    values[rows] = number.sign * factor * sizes
     return values
 
 
-def _parse_digits(digits: Cells, prefers_comma: Mask | bool) -> Floats:
-    point, comma = _matches(digits, WITH_POINT), _matches(digits, WITH_COMMA)
-    plain = pc.if_else(
-        from_numpy(comma & (prefers_comma | ~point)),
-        pc.replace_substring(pc.replace_substring_regex(digits, f"[.{GROUPING}]", ""), ",", "."),
-        pc.replace_substring_regex(digits, f"[,{GROUPING}]", ""),
-    )
-    return _floats_where(point | comma, plain)
+def _sizes(text: Cells, example: str, number: Spelling, *, prefers_comma: bool) -> Floats:
+    """The digits of cells that are all laid out like `example`, which spells `number`."""
+    start = example.index(number.digits)
+    digits = pc.utf8_slice_codeunits(text, start, start + len(number.digits))
+    decimal = "," if number.comma and (prefers_comma or not number.point) else "."
+    for mark in set(number.digits).intersection(".," + GROUPING) - {decimal}:
+        digits = pc.replace_substring(digits, mark, "")
+    return to_floats(pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()))

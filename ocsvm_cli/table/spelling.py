@@ -1,7 +1,4 @@
-"""How people write a number in a cell: 1.5, 1,5, 1,234.5, 1 234, −3, (3), $4, 12%, 80 ms.
-
-The patterns here are used on single cells by `re`, and on whole columns by Arrow.
-"""
+"""How people write a number in a cell: 1.5, 1,5, 1,234.5, 1 234, −3, (3), $4, 12%, 80 ms."""
 
 from __future__ import annotations
 
@@ -21,17 +18,17 @@ GROUPING = " \u00a0\u202f'’"  # between thousands, besides a point or a comma
 
 _EXPONENT = "(?:[eE][+-]?[0-9]+)?"
 PLAIN = rf"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}"
-WITH_POINT = (
+_WITH_POINT = (
     rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:[,{GROUPING}]\d{{2,3}})*[,{GROUPING}]\d{{3}})(?:\.\d*)?|\.\d+)"
     + _EXPONENT
 )
-WITH_COMMA = rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:[.{GROUPING}]\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}"
+_WITH_COMMA = rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:[.{GROUPING}]\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}"
 
 _GAP = "[ \u00a0\u202f]*"
-# A letter of any script: not an ASCII or Latin-1 digit or mark, nor a sign such as − or €.
-_LETTER = "[^\\x00-@\\[-`{-´¶-¿\u202f−€₹’–—]"
+_LETTER = r"[^\W\d_]"
+_SIGNS = {"": 1, "+": 1, "-": -1, "−": -1, "()": -1}  # all that stands round the digits
 # No two runs of spaces or of digits adjoin, so a match takes time linear in the cell's length.
-WRITTEN = (
+_WRITTEN = (
     rf"'?(?:(?P<open>[-+−(]){_GAP})?(?:(?P<before>{CURRENCY}){_GAP}(?P<minus>[-−(])?)?"
     rf"(?P<digits>[.,]?[0-9]+(?:[.,{GROUPING}][0-9]+)*\.?{_EXPONENT})"
     rf"(?:{_GAP}(?P<after>{CURRENCY}))?"
@@ -48,6 +45,7 @@ class Spelling(NamedTuple):
     digits: str
     unit: str
     currency: str
+    sign: int
 
     @property
     def doubtful_mark(self) -> str:
@@ -63,15 +61,17 @@ def spelling(cell: str) -> Spelling | None:
         return None
     digits = match["digits"]
     point, comma = bool(with_point.fullmatch(digits)), bool(with_comma.fullmatch(digits))
-    if not (point or comma):
+    sign = _SIGNS.get("".join(filter(None, match.group("open", "minus", "close"))))
+    if not (sign and (point or comma)):
         return None
     currency = match["before"] or match["after"] or ""
-    return Spelling(point, comma, digits=digits, unit=match["unit"] or "", currency=currency)
+    unit = match["unit"] or ""
+    return Spelling(point, comma, digits=digits, unit=unit, currency=currency, sign=sign)
 
 
 @cache
 def _patterns() -> list[re.Pattern[str]]:
-    return [re.compile(pattern) for pattern in (WRITTEN, WITH_POINT, WITH_COMMA)]
+    return [re.compile(pattern) for pattern in (_WRITTEN, _WITH_POINT, _WITH_COMMA)]
 
 
 def is_number(cell: str) -> bool:

@@ -77,3 +77,16 @@ def test_a_long_cell_takes_time_in_proportion(padding):
 
 def test_more_words_and_codes_for_missing():
     assert np.isnan([parse("Timeout", na=("timeout",)), parse("-200,0", na=("-200",))]).all()
+
+
+def test_cells_of_one_layout_are_each_read_for_themselves():
+    cells = ["1,234 g/m3", "0,234 g/m3", "9,876 g/m3", "1,234 g/m2", "-1e3", "1-1", ""]
+    values, bad = parse_numbers(from_texts(cells), unit="g/m3")
+    np.testing.assert_array_equal(values, [1234, 0.234, 9876, NAN, -1000, NAN, NAN])
+    assert np.flatnonzero(bad).tolist() == [3, 5]
+
+
+def test_blanks_in_a_long_column_of_plain_numbers():
+    values, bad = parse_numbers(from_texts(["9", "1.5", "", "2"] * 500)[1:])
+    np.testing.assert_array_equal(values, np.tile([9, 1.5, NAN, 2], 500)[1:])
+    assert not bad.any()

@@ -13,7 +13,7 @@ from ocsvm_cli.arrays import Mask
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.io.dialect import Hints
 from ocsvm_cli.io.grid.head import Head
-from ocsvm_cli.table.cells import Cells, as_text, from_texts, literal, to_mask
+from ocsvm_cli.table.cells import Cells, as_text, from_texts, holds_bytes, literal, to_mask
 from ocsvm_cli.table.names import column_names, fold
 from ocsvm_cli.table.spelling import is_number
 from ocsvm_cli.table.table import Table, concatenate
@@ -111,7 +111,9 @@ def _marking_totals(tables: Iterator[Table], hints: Hints | None) -> Iterator[Ta
     labels = from_texts([case(w) for w in words for case in (str.lower, str.upper, str.title)])
     held, seen = None, 0
     for table in tables:
-        seen += sum(_among(cells, labels).sum() for cells in table.columns[:_LABEL_COLUMNS])
+        for cells in table.columns[:_LABEL_COLUMNS]:
+            if cells.type == pa.string() and holds_bytes(cells, b"l", b"L"):  # as each label does
+                seen += _among(cells, labels).sum()
         table, held = concatenate([held, table]) if held else table, None
         if seen < 2 and (row := _closing_total(table, words)) is not None:
             table, held = table.part(0, row), table.part(row, table.height)
