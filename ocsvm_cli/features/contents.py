@@ -171,7 +171,7 @@ class Contents:
         measured = [text for text, found in spelt if found or spelling(text.lstrip("<>=~ "))]
         if len(measured) > 0.95 * len(texts) and len(set(measured)) > FEW_VALUES:
             return len({found.unit for _, found in spelt if found}) <= 5
-        kinds = len({word[0] if word[0] == "#" else word for word in words})  # #REF!, #NUM!, …
+        kinds = len({"#" if word.startswith("#") else word for word in words})  # #REF!, #NUM!, …
         return kinds <= 3 and len(numbers) > kinds
 
     def _bands_or_codes(self, numbers: Floats, rows: Indices) -> bool:

@@ -62,9 +62,10 @@ def read_zip(stream: Stream, options: ReadOptions, hints: Hints | None) -> Itera
 
             yield from read_sheet(file, name, options=options, hints=hints)
             return
+        table = _only_table(archive.namelist(), name)
         try:
-            raw = archive.open(_only_table(archive.namelist(), name))
-        except (BadZipFile, RuntimeError) as error:  # a password, or an unknown compression
+            raw = archive.open(table)
+        except (BadZipFile, OSError, ValueError, RuntimeError) as error:  # the last: a password
             raise InputError(f"cannot read {name}: {error}") from None
         inner = stream.unpacked(raw, BadZipFile, zlib.error, LZMAError)
         yield from read_stream(inner, options, hints)

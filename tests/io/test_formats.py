@@ -91,6 +91,7 @@ def test_a_file_that_is_cut_short_is_refused(way, read):
         (b'[{"a": 1},\n{"a": 2}', "line 2: .* cut short"),
         (b'[{"a": 1},\n{"a": oops}]', "line 2: not a table in JSON"),
         (b'// ours\n\n{"a":1,"b":2}\n{"a":3,"b":4}\n', "JSON begins on line 3.* --skip-lines 2"),
+        (b'{"data": [{"a": 1}, {"a"', "line 1: not a JSON object"),
         (b"[]", "no rows"),
         (b'{"a":' * 40 + b"1" + b"}" * 40, "deeper than the limit"),
         (b'{"a":1}\n{"a":' + b"[" * 100_000, "deeper than the limit"),

@@ -14,7 +14,7 @@ from ocsvm_cli.errors import InputError, OcsvmWarning
 from ocsvm_cli.io.dialect import Hints
 from ocsvm_cli.io.jsonrows.objects import Rows, columns_of, leaves
 from ocsvm_cli.io.jsonrows.split import Document, NotJson, rows_by_line, rows_of_document
-from ocsvm_cli.io.text import LINE, Text
+from ocsvm_cli.io.text import LINE, Text, check_length
 from ocsvm_cli.table.cells import to_mask
 from ocsvm_cli.table.names import find_names, fold
 from ocsvm_cli.table.table import Source, Table, check_width
@@ -37,6 +37,8 @@ def read_json(text: Text, hints: Hints | None) -> Iterator[Table]:
             head.append(rows)
             count += len(rows.lines)
     if not keys:
+        if faulty := next((rows for rows in head if 0 in rows.faults), None):
+            raise InputError(f"{text.name}, {unit} {faulty.lines[0]}: {faulty.faults[0]}")
         raise InputError(f"{text.name} has no rows")
     source, left_out, any_rows = Source(text.name, unit), set(), False
     for rows in chain(head, pieces):
@@ -89,6 +91,9 @@ def _first_row_and_all(
             return rows[0], iter([whole]), "row"
     except NotJson as error:  # in JSON lines, that is only a bad row
         fault = error
+        while not LINE.match(b"".join(seen).lstrip()) and (more := next(text.chunks, b"")):
+            seen.append(more)
+            check_length(sum(map(len, seen)), text.name)
     start = b"".join(seen).lstrip()
     again = text._replace(chunks=chain(seen, text.chunks))
     top = LINE.match(start)
