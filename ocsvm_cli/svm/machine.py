@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cached_property
@@ -22,6 +23,7 @@ from ocsvm_cli.svm.kernels import (
     reach,
 )
 from ocsvm_cli.svm.products import BLOCK_BYTES, KernelSum
+from ocsvm_cli.svm.quick import DOUBT as DOUBT
 from ocsvm_cli.svm.quick import QUICK_ERROR as QUICK_ERROR
 from ocsvm_cli.svm.quick import QuickSums, dither
 from ocsvm_cli.threads import by_slices, serial_blas, spread
@@ -34,9 +36,6 @@ _CANCELLATION = 1e-5
 _SLIGHT = 0.01
 # Terms are held for at least this many rows at once; threads pay beyond this many such blocks.
 _FEWEST_BLOCK_ROWS, _THREADED_BLOCKS = 16, 4
-# Only an exact level tells on which side of a cut a row lies, if its quick level is this close.
-# That covers even the worst case, in which all rounding errors have the same sign.
-DOUBT = 100 * QUICK_ERROR
 # Fewer rows than this are summed exactly sooner than a shortcut is set up.
 _FEWEST_FOR_SHORTCUTS = 256
 
@@ -69,9 +68,8 @@ class Machine:
         """f − rho, with f as from `quick_levels`, but exact where its sign could be in doubt."""
         if not self.kernel.gaussian:
             return self.sums(rows) - self.rho
-        scores = np.exp(self.quick_levels(rows)) - self.rho
-        if len(close := np.flatnonzero(np.abs(scores) <= DOUBT * self.rho)):
-            scores[close] = self.sums(rows[close]) - self.rho
+        cut = math.log(self.rho) if self.rho > 0 else -math.inf
+        scores: Floats = np.exp(self._quick_levels(rows, None, cut)) - self.rho
         return scores
 
     def levels(self, rows: Floats, own: Own | None = None) -> Floats:
@@ -100,14 +98,7 @@ class Machine:
 
     def quick_levels(self, rows: Floats, own: Own | None = None) -> Floats:
         """`levels`, but a Gaussian f may be off by the share `QUICK_ERROR`."""
-
-        def estimate(lifted: Floats, left_out: Floats) -> Floats:
-            levels, errors = self._quick(lifted)
-            with np.errstate(all="ignore"):  # a sum that is all own term gives NaN
-                kept = 1 - np.exp(left_out - levels)
-                return np.where(errors <= QUICK_ERROR * kept, levels + np.log(kept), np.nan)
-
-        return self._with_shortcut(rows, own, estimate)
+        return self._quick_levels(rows, own, -math.inf)
 
     def levels_below(self, rows: Floats, own: Own | None, bar: float) -> Floats:
         """`levels`, but +inf for most rows whose level is at or above `bar`, and for no others."""
@@ -150,11 +141,20 @@ class Machine:
 
     @cached_property
     def _bounds(self) -> LowerBounds:
-        return LowerBounds(self._lifted, self.alpha)
+        return LowerBounds(self._lifted[self.alpha > 0], self.alpha[self.alpha > 0])
 
     @cached_property
     def _quick(self) -> QuickSums:
-        return QuickSums(self.kernel, self._lifted, self.alpha)
+        return QuickSums(self.kernel, self._lifted[self.alpha > 0], self.alpha[self.alpha > 0])
+
+    def _quick_levels(self, rows: Floats, own: Own | None, cut: float) -> Floats:
+        def estimate(lifted: Floats, left_out: Floats) -> Floats:
+            levels, errors = self._quick(lifted, cut)
+            with np.errstate(all="ignore"):  # a sum that is all own term gives NaN
+                kept = 1 - np.exp(left_out - levels)
+                return np.where(errors <= QUICK_ERROR * kept, levels + np.log(kept), np.nan)
+
+        return self._with_shortcut(rows, own, estimate)
 
     def _with_shortcut(
         self, rows: Floats, own: Own | None, shortcut: Callable[[Floats, Floats], Floats]

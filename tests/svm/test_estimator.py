@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import sklearn
 from sklearn.base import clone, is_outlier_detector
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -98,6 +99,8 @@ def test_passes_scikit_learn_s_checks_but_for_its_score_samples():
     """That check wants score_samples = decision_function + offset_. Ours is documented as equal."""
     results = check_estimator(OneClassSVMDetector(), on_fail=None, on_skip=None)
     failed = {result["check_name"] for result in results if result["status"] == "failed"}
+    if sklearn.__version__ == "1.6.0":  # it tries this even on estimators of dense data
+        failed.discard("check_sample_weight_equivalence_on_sparse_data")
     assert failed == {"check_outliers_train"} and len(results) > 40
 
 

@@ -17,6 +17,8 @@ TABLES = {
     "heavy tails": RANDOM.standard_t(3, (1200, 4)) @ normal(4, 12) + 0.1 * normal(1200, 12),
     "one column": RANDOM.standard_t(2, (1200, 1)),
     "equal columns": normal(1200, 1).repeat(100, axis=1),
+    "near-copies": np.r_[RANDOM.integers(3, size=300), RANDOM.normal(1, 1, 900)][:, None]
+    + 1e-9 * normal(1200, 30),
     "bits": RANDOM.integers(2, size=(1200, 30)).astype(float),
 }
 
@@ -24,6 +26,7 @@ TABLES = {
 def machine_on(vectors, sharpness):
     """`sharpness` is gamma times the total variance."""
     alpha = np.random.default_rng(1).random(len(vectors)) ** 2
+    alpha[7::50] = 0.0
     kernel = Kernel("rbf", sharpness / vectors.var(axis=0).sum())
     return Machine(kernel, vectors, alpha / alpha.sum(), 0.1)
 
@@ -144,9 +147,10 @@ def test_many_rows_keep_their_order_and_digits_on_any_number_of_threads():
     assert ((below < -9) == (truth < -9)).all()
 
 
-def test_the_sign_of_a_score_is_exact_on_the_boundary():
+@pytest.mark.parametrize("gamma", [0.8, 4])
+def test_the_sign_of_a_score_is_exact_on_the_boundary(gamma):
     rows = normal(1000, 4)
-    model = OneClassSVMDetector(nu=0.05, gamma=0.8, tol=1e-8).fit(rows)
+    model = OneClassSVMDetector(nu=0.05, gamma=gamma, tol=1e-8).fit(rows)
     one_by_one = np.concatenate([model.decision_function(part) for part in np.split(rows, 10)])
     assert np.count_nonzero(np.abs(one_by_one) < 1e-7 * model.offset_) > 100
     assert ((model.decision_function(rows) < 0) == (one_by_one < 0)).all()

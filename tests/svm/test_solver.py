@@ -262,3 +262,8 @@ def test_one_training_set_serves_many_settings():
 def test_degree_0_and_one_weight_for_all_make_every_row_alike():
     model = OneClassSVMDetector("poly", degree=0).fit(normal(30, 2), sample_weight=2)
     assert model.decision_function(normal(5, 2, seed=1)) == pytest.approx(0, abs=1e-9)
+
+
+def test_a_far_row_does_not_shorten_the_step_between_two_others():
+    model = OneClassSVMDetector("linear", nu=0.3).fit([[1, 0], [0, 1], [1e9, 1e9]])
+    assert model.dual_coef_ == pytest.approx([0.5, 0.5]) and model.n_iter_ == 1
