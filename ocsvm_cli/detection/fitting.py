@@ -5,26 +5,31 @@ from __future__ import annotations
 import time
 import warnings
 
-import numpy as np
-
 from ocsvm_cli import __version__
 from ocsvm_cli.arrays import Floats
 from ocsvm_cli.detection import defaults
-from ocsvm_cli.detection.calibration import calibrate, count_gross
-from ocsvm_cli.detection.copies import find_copies, usual_repeats
-from ocsvm_cli.detection.design import Design, design_table
+from ocsvm_cli.detection.adaptive import adaptive_design
+from ocsvm_cli.detection.calibration import calibrate
+from ocsvm_cli.detection.copies import find_copies
+from ocsvm_cli.detection.design import Design, plain_design
+from ocsvm_cli.detection.group_levels import fit_group_levels
 from ocsvm_cli.detection.model import FitFacts, Model
 from ocsvm_cli.detection.sample import Sample
 from ocsvm_cli.detection.settings import DEFAULT_ALARM_RATE, Settings
 from ocsvm_cli.errors import OcsvmWarning
+from ocsvm_cli.features.context import NEW_GROUP
 from ocsvm_cli.svm.theory import geometry
 from ocsvm_cli.threads import by_slices
 
 _LONG_FIT_SECONDS = 60
+# Training rows that are scored once more as if their group were new, to calibrate new groups.
+_STRANGERS = 3000
 
 
 def fit_model(sample: Sample, settings: Settings, purpose: defaults.Purpose) -> Model:
-    return train(sample, design_table(sample, settings, purpose), settings)
+    if settings.adaptive:
+        return train(sample, adaptive_design(sample, settings, purpose), settings)
+    return train(sample, plain_design(sample, settings), settings)
 
 
 def train(sample: Sample, design: Design, settings: Settings) -> Model:
@@ -33,30 +38,44 @@ def train(sample: Sample, design: Design, settings: Settings) -> Model:
         parameters = parameters._replace(gamma=1 / design.trained_width)
     trained = design.training.train(parameters, _warn_if_long)
     machine, solution = trained.machine, trained.solution
+    identity = sample.context.identity(sample.schema)
     copies = find_copies(
         trained.distinct,
         support=solution.support,
         alpha=solution.alpha * parameters.nu * trained.distinct.weights.sum(),
-        values=design.values,
+        values=design.values[:identity],
         counts=design.counts,
-        at_scoring=settings.calibrated,
+        left_out=design.left_out,
     )
 
-    def held_levels(rows: slice) -> Floats:
-        part = design.held[:, rows]
-        return machine.levels(design.encoder.encode(part), copies.own(part))
+    def levels_of(values: Floats) -> Floats:
+        def of(rows: slice) -> Floats:
+            part = values[:, rows]
+            return machine.levels(design.encoder.encode(part), copies.own(part[:identity]))
 
-    levels = np.sort(by_slices(held_levels, design.held.shape[1], design.encoder.width))
-    gross = count_gross(levels, machine.kernel.gamma * design.variance) if design.variance else 0
+        return by_slices(of, values.shape[1], design.encoder.width)
+
+    levels, group_levels = levels_of(design.held), None
+    if (lens := design.encoder.lens) and sample.context.groups:
+        strangers = design.held[:, :_STRANGERS].copy()
+        strangers[identity - 1] = NEW_GROUP
+        codes = lens.group_codes(design.held)
+        group_levels = fit_group_levels(
+            levels, codes, strangers=levels_of(strangers), size=sample.context.standing + 1
+        )
+        levels = group_levels.apply(levels, codes)
     return Model(
         settings=settings,
         schema=sample.schema,
+        context=sample.context,
         profile=design.profile,
         encoder=design.encoder,
         machine=machine,
         copies=copies,
+        relative_scores=settings.adaptive,
+        group_levels=group_levels,
         calibration=calibrate(
-            levels[gross:], usual_repeats(design.counts), machine.kernel.gaussian
+            levels, design.repeats, machine.kernel.gaussian, gross=design.counted_gross
         ),
         alarm_rate=float(settings.alarm_rate or DEFAULT_ALARM_RATE)
         if settings.calibrated
@@ -72,7 +91,7 @@ def train(sample: Sample, design: Design, settings: Settings) -> Model:
             converged=bool(solution.converged),
             violation=float(solution.violation),
             iterations=int(solution.steps),
-            gross_share=gross / len(levels),
+            gross_share=design.gross_share,
             geometry=geometry(trained, parameters.nu, design.counts),
         ),
     )

@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 from typing import Any, NotRequired, TypedDict
 
+import numpy as np
+
 from ocsvm_cli.detection.model import Model
 from ocsvm_cli.detection.saved import plain
 from ocsvm_cli.detection.series_facts import SeriesFacts, series_facts
@@ -12,6 +14,7 @@ from ocsvm_cli.features.schema import SKIPPED
 from ocsvm_cli.svm.theory import generalisation_bound
 
 DEFAULT_DELTA = 0.05
+_UNREACHABLE = -1e150  # a relative score that no row has
 
 
 class Description(TypedDict):
@@ -108,7 +111,12 @@ def describe_with_bound(model: Model, margin: float, delta: float) -> Descriptio
     bound = generalisation_bound(model.facts.geometry, machine.kernel, margin, delta=delta)
     # --threshold is measured from the model's cut, which is rho only in the paper's method.
     threshold = -2 * margin
-    if model.alarm_rate is not None:
+    if model.relative_scores and machine.rho > 2 * margin:
+        level = np.array([model.level_of(machine.rho - 2 * margin)])
+        threshold = float(model.scores(level, model.cut()).score[0])
+    elif model.relative_scores:
+        threshold = _UNREACHABLE
+    elif model.alarm_rate is not None:
         threshold += machine.rho - model.kernel_sum(model.cut().zero)
     return {
         **describe(model),

@@ -1,170 +1,104 @@
-"""Say why a row is odd, in the user's columns and units."""
+"""Say why a row is odd: choose the cells to name, worst first."""
 
 from __future__ import annotations
-
-import math
-from functools import cached_property
 
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
+from ocsvm_cli.detection.blame import blame_of
+from ocsvm_cli.detection.evidence import Evidence
 from ocsvm_cli.detection.model import Model
+from ocsvm_cli.detection.phrases import Phrases
 from ocsvm_cli.features.batch import Batch
-from ocsvm_cli.features.indicators import Firsts
-from ocsvm_cli.features.scaled import Scaled
-from ocsvm_cli.table.cells import as_text, take
-from ocsvm_cli.table.table import Table
 from ocsvm_cli.threads import slices
 
 MOST_REASONS = 3
 COMBINATION = "odd only as a combination"
 # A column with less of the worst one's blame than this is not named.
 _LEAST_SHARE = 0.15
-# A level or a blank this much rarer than a typical one is odd by itself.
-_RARE = 0.1
-
-
-class Blame:
-    """How much each used column adds to a row's oddness.
-
-    For the Gaussian kernel: the squared distance to the support vectors, weighted by their shares
-    of f and split by column. For the others: how far the column pulls the row against w.
-    """
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-
-    def of(self, values: Floats) -> Floats:
-        """For values (columns × rows), the blame as rows × columns."""
-        model, machine = self._model, self._model.machine
-        features = model.encoder.encode(values)
-        apart = features - model.typical
-        if machine.kernel.gaussian:
-            means = machine.local_means(features, self._moments, model.own(values))
-            mean, square = np.hsplit(means, 2)
-            squares = (apart.clip(-1e140, 1e140) - mean) ** 2 + (square - mean**2).clip(0.0)
-        else:
-            squares = (-apart * (machine.alpha @ machine.vectors)).clip(0.0)
-        return model.encoder.blame(values, squares)
-
-    @cached_property
-    def _moments(self) -> Floats:
-        vectors = self._model.machine.vectors - self._model.typical
-        return np.hstack([vectors, vectors**2])
+# A number this many usual ranges outside its own is named whatever else is wrong.
+_FAR = 0.25
+# Nor is a suspect with less than this share of the surprise of the one named before it.
+_LESSER_SURPRISE = 0.4
+_NOBODY = -1
 
 
 class Explainer:
     def __init__(self, model: Model) -> None:
-        self._model, self._columns = model, model.schema.used
-        self._blame = Blame(model)
-        count, numbers = len(self._columns), model.profile
-        self._low, self._high = np.full((count, 1), -np.inf), np.full((count, 1), np.inf)
-        self._usual, self._blank = [""] * count, [""] * count
-        self._rare_blank = np.zeros((count, 1), dtype=bool)
-        self._rare_blank[numbers.numbers, 0] = numbers.blank_share < _RARE
-        for at, j in enumerate(numbers.numbers.tolist()):
-            self._low[j], self._high[j], usual = _usual_range(numbers.low[at], numbers.high[at])
-            self._usual[j] = f"always {usual}" if numbers.constant[at] else f"usual {usual}"
-            self._blank[j] = _how_often(numbers.blank_share[at])
-        self._shares = model.profile.shares
-
-    def odd_alone(self, values: Floats) -> Mask:
-        """Which values (columns × rows) are unusual whatever the rest of their row."""
-        odd: Mask = (
-            (values < self._low) | (values > self._high) | np.isnan(values) & self._rare_blank
-        )
-        for j, shares in self._shares.items():
-            odd[j] = shares[values[j].astype(np.intp)] < _RARE * (shares @ shares)
-        return odd
+        self._model = model
 
     def reasons(self, batch: Batch, flagged: Mask) -> list[str]:
         """A text for each row; empty for one that is not flagged and has nothing unusual in it."""
-        texts = np.full(batch.height, "", dtype=object)
-        rows = np.flatnonzero((flagged | self.odd_alone(batch.values).any(axis=0)) & ~batch.bad)
-        for part in slices(len(rows), self._model.encoder.width, fewest=1000):
-            texts[rows[part]] = self._reasons(batch.table, rows[part], batch.values[:, rows[part]])
+        texts, good = np.full(batch.height, "", dtype=object), np.flatnonzero(~batch.bad)
+        for part in slices(len(good), self._model.encoder.width, fewest=20_000):
+            rows = good[part]
+            evidence = Evidence(self._model, batch.values[:, rows])
+            if not (
+                odd := flagged[rows] | (evidence.odd_alone | evidence.suspect).any(axis=0)
+            ).all():
+                rows = rows[odd]
+                evidence = Evidence(self._model, batch.values[:, rows])
+            if len(rows):
+                texts[rows] = self._texts(evidence, batch.keep(rows), flagged[rows])
         return list(texts.tolist())
 
-    def _reasons(self, table: Table, rows: Indices, values: Floats) -> list[str]:
-        shares, odd = self._blame.of(values), self.odd_alone(values).T
-        # A heavy-tailed column is often far from its neighbours, so distance alone would blame it
-        # too readily; how far a value is outside its own column's range counts as well.
-        beyond = self._beyond(values).T
-        order = np.sqrt(shares) * (1 + 4 * beyond)
-        worst = np.argsort(-order, axis=1, kind="stable")[:, :MOST_REASONS]
-        top, alone, far = (np.take_along_axis(part, worst, 1) for part in (shares, odd, beyond))
-        named = (top >= _LEAST_SHARE * top[:, :1]) | (far > 0.25)
-        # Beside a value that is odd by itself, ordinary ones would only distract.
-        named &= alone | ~alone[:, :1]
-        combination = ~(alone & named).any(axis=1)
-        named[combination, :2] = True
-        ordinary = combination & (top[:, 0] < 1e-12)  # the row is the very model of the others
-        named[ordinary] = combination[ordinary] = False
-
-        phrases = np.full(worst.shape, "", dtype=object)
-        places = self._model.schema.places(table)
-        for j in set(worst[named].tolist()):
-            at, slot = np.nonzero(named & (worst == j))
-            cells = as_text(take(table.columns[places[j]], rows[at])).to_pylist()
-            pairs = zip(cells, values[j, at].tolist(), strict=True)
-            phrases[at, slot] = [self._phrase(j, cell, value) for cell, value in pairs]
-        ending = COMBINATION if len(self._columns) > 1 else "few values lie near it"
-        endings = np.where(combination, ending, "").tolist()
+    def _texts(self, evidence: Evidence, batch: Batch, flagged: Mask) -> list[str]:
+        named, together = _suspects(evidence), np.zeros(batch.height, dtype=bool)
+        if len(rest := np.flatnonzero(named[:, 0] == _NOBODY)):
+            named[rest], together[rest] = self._by_blame(evidence, rest, flagged[rest])
+        phrases, words = np.full(named.shape, "", dtype=object), Phrases(evidence, batch.table)
+        for place in np.unique(named[named != _NOBODY]).tolist():
+            rows, slots = np.nonzero(named == place)
+            phrases[rows, slots] = words.of(place, rows)
+        endings = np.where(together, COMBINATION, "").tolist()
         return [
-            "; ".join(filter(None, (*parts, last)))
-            for parts, last in zip(phrases.tolist(), endings, strict=True)
+            "; ".join(filter(None, (*parts, ending)))
+            for parts, ending in zip(phrases.tolist(), endings, strict=True)
         ]
 
-    def _beyond(self, values: Floats) -> Floats:
-        """How many usual ranges outside its own each value lies; 1 for a thing never seen."""
-        encoder = self._model.encoder
-        numbers, scaled, firsts = self._model.profile, encoder.blocks[0], encoder.blocks[-1]
-        assert isinstance(scaled, Scaled) and isinstance(firsts, Firsts)
-        span = np.where(
-            numbers.high > numbers.low, numbers.high - numbers.low, 4.65 * scaled.spread
-        )
-        raw, beyond = values[numbers.numbers].T, np.zeros(values.shape)
-        with np.errstate(over="ignore"):
-            outside = np.maximum(numbers.low - raw, raw - numbers.high) / span
-        beyond[numbers.numbers] = np.nan_to_num(outside).clip(0.0, 1e100).T
-        for j in self._shares:
-            beyond[j] = values[j] < 0
-        return np.where(firsts.squares(values) > 0, 1.0, beyond)
-
-    def _phrase(self, j: int, cell: str, value: float) -> str:
-        name, cell = self._columns[j].name, cell.strip()
-        if j in self._shares:
-            share = self._shares[j][int(value)]
-            return f"{name} {cell[:60] or 'blank'} ({_how_often(share)})"
-        if math.isnan(value):
-            return f"{name} blank ({self._blank[j]})"
-        if len(cell) > 10:
-            cell = _shorter(value, self._low[j, 0], self._high[j, 0])
-        return f"{name} {cell} ({self._usual[j]})"
+    def _by_blame(self, evidence: Evidence, rows: Indices, flagged: Mask) -> tuple[Indices, Mask]:
+        """The columns to name in rows without a suspect, and whether none is odd by itself."""
+        used = len(self._model.schema.used)
+        alone = evidence.odd_alone[:used, rows].T
+        beyond = np.where(evidence.certain, 1.0, evidence.beyond)[:used, rows].T
+        shares = alone.astype(float)
+        if flagged.any():
+            shares[flagged] = blame_of(self._model, evidence.values[:, rows[flagged]])[:, :used]
+            alone[flagged] |= evidence.in_gap[:used, rows[flagged]].T
+        # A heavy-tailed column is often far from its neighbours, so distance alone would blame it
+        # too readily; how far a value is outside its own column's range counts as well.
+        worst = _worst(np.sqrt(shares) * (1 + 4 * beyond))
+        top, alone, far = (np.take_along_axis(part, worst, 1) for part in (shares, alone, beyond))
+        named = (top >= _LEAST_SHARE * top[:, :1]) | (far > _FAR)
+        # Beside a value that is odd by itself, ordinary ones would only distract.
+        named &= alone | ~(alone & named).any(axis=1, keepdims=True)
+        together = ~(alone & named).any(axis=1)
+        named[together, :2] = True
+        # The row may be the very model of the others, and flagged only because nu asks for some.
+        named[together & (top[:, 0] < 1e-12)] = False
+        return _padded(np.where(named, worst, _NOBODY)), together & named.any(axis=1) & (used > 1)
 
 
-def _how_often(share: float) -> str:
-    return (
-        f"in {np.format_float_positional(100 * share, 2, fractional=False, trim='-')}% of rows"
-        if share
-        else "never seen"
-    )
+def _suspects(evidence: Evidence) -> Indices:
+    """Rows × MOST_REASONS. A suspect that an earlier one explains is not named."""
+    guilt, every = evidence.guilt.T.copy(), np.arange(evidence.values.shape[1])
+    evident = (evidence.certain | (evidence.beyond > _FAR)).T
+    for place in evidence.model.profile.shares:
+        evident[:, place] = evidence.values[place] < 0  # never seen
+    named = np.full((len(guilt), MOST_REASONS), _NOBODY)
+    for slot in range(MOST_REASONS if evidence.block else 0):
+        worst = guilt.argmax(axis=1)
+        named[:, slot] = np.where(guilt[every, worst] > 0, worst, _NOBODY)
+        guilt[(evidence.feeds[worst] | evidence.feeds.T[worst]) & ~evident] = 0.0
+        guilt[every, worst] = 0.0
+        slight = evidence.surprises < _LESSER_SURPRISE * evidence.surprises[worst, every]
+        guilt[slight.T & ~evident] = 0.0
+    return named
 
 
-def _decimals(low: float, high: float) -> int:
-    """Enough for about three digits of the range."""
-    return 2 - math.floor(math.log10(high - low)) if high > low else 300
+def _worst(order: Floats) -> Indices:
+    return np.argsort(-order, axis=1, kind="stable")[:, :MOST_REASONS]
 
 
-def _usual_range(low: float, high: float) -> tuple[float, float, str]:
-    """The range as it is shown, so that a value named as outside it is visibly so."""
-    decimals = _decimals(low, high)
-    low, high = (round(float(end), decimals) + 0.0 for end in (low, high))
-    if low == high:
-        return low, high, f"{low:.15g}"
-    return low, high, f"{low:.15g}{' to ' if low < 0 else '–'}{high:.15g}"
-
-
-def _shorter(value: float, low: float, high: float) -> str:
-    """A long number, to one digit more than its column's range."""
-    return f"{round(value, max(_decimals(low, high) + 1, 0)):.15g}"
+def _padded(named: Indices) -> Indices:
+    return np.pad(named, [(0, 0), (0, MOST_REASONS - named.shape[1])], constant_values=_NOBODY)

@@ -12,9 +12,10 @@ from ocsvm_cli.detection.model import DataFacts
 from ocsvm_cli.detection.settings import Settings
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.batch import Batch, Counts
+from ocsvm_cli.features.context import Context, fit_context
 from ocsvm_cli.features.roles import Choice, assign_roles
 from ocsvm_cli.features.schema import Schema
-from ocsvm_cli.features.sentinels import missing_codes
+from ocsvm_cli.features.sentinels import code_text, missing_codes
 from ocsvm_cli.table.table import Table, concatenate
 
 _FEWEST_CALIBRATION_ROWS = 3
@@ -26,6 +27,7 @@ class Sample(NamedTuple):
     values: Floats  # of its good rows
     counts: Counts
     facts: DataFacts
+    context: Context
 
 
 def read_sample(tables: Callable[[], Iterable[Table]], settings: Settings) -> Sample:
@@ -48,10 +50,14 @@ def read_sample(tables: Callable[[], Iterable[Table]], settings: Settings) -> Sa
     batch = Batch(table, *parsed)
     guessing = settings.scaling == "auto" and not settings.na
     if codes := missing_codes(schema, batch.values) if guessing else []:
-        schema = schema.with_na([f"{code:.0f}" for code in codes])
+        schema = schema.with_na([code_text(code) for code in codes])
         batch.values[np.isin(batch.values, codes)] = np.nan
     if batch.causes and settings.on_bad_row == "fail":
         raise batch.first_error()
+    context = (
+        fit_context(batch, schema) if settings.contextual and settings.time is None else Context()
+    )
+    batch = context.add_to(batch, schema)
     values = batch.good_values
     rows, fewest = values.shape[1], _FEWEST_CALIBRATION_ROWS if settings.calibrated else 1
     if rows < fewest:
@@ -62,4 +68,6 @@ def read_sample(tables: Callable[[], Iterable[Table]], settings: Settings) -> Sa
         title_lines=max(table.sources[0].preamble - table.named, 0),
         missing_codes=tuple(codes),
     )
-    return Sample(schema, batch, values=values, counts=Counts.of(batch), facts=facts)
+    return Sample(
+        schema, batch, values=values, counts=Counts.of(batch), facts=facts, context=context
+    )

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ocsvm_cli.detection.calibration import Calibration
 from ocsvm_cli.detection.copies import Copies
+from ocsvm_cli.detection.group_levels import GroupLevels
 from ocsvm_cli.detection.migrations import migrate
 from ocsvm_cli.detection.model import DataFacts, FitFacts, Model
 from ocsvm_cli.detection.saved_schema import load_schema, save_schema
@@ -17,11 +19,17 @@ from ocsvm_cli.detection.series_cuts import Tail
 from ocsvm_cli.detection.settings import Settings
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.block import Block, Encoder
+from ocsvm_cli.features.context import Context
+from ocsvm_cli.features.dates import Dates
 from ocsvm_cli.features.indicators import Blanks, Choices, Firsts
+from ocsvm_cli.features.kinds import Kinds
+from ocsvm_cli.features.lens import Lens
 from ocsvm_cli.features.profile import Profile
 from ocsvm_cli.features.scaled import Scaled
 from ocsvm_cli.features.series.block import Past
 from ocsvm_cli.features.series.series import Series
+from ocsvm_cli.features.shapes import Shapes
+from ocsvm_cli.features.surprise import Surprise
 from ocsvm_cli.io.atomic import replacing
 from ocsvm_cli.io.saved_file import SavedFormat
 from ocsvm_cli.svm.kernels import Kernel
@@ -36,6 +44,8 @@ _BLOCKS: dict[str, Callable[[Saved], Block]] = {
     "blanks": Blanks.load,
     "choices": Choices.load,
     "firsts": Firsts.load,
+    "kinds": Kinds.load,
+    "dates": Dates.load,
     "past": Past.load,
 }
 
@@ -72,6 +82,10 @@ def _model_fields(model: Model) -> Saved:
         "schema": save_schema(model.schema),
         "profile": model.profile.save(),
         "blocks": [block.save() for block in model.encoder.blocks],
+        "lens": model.encoder.lens and model.encoder.lens.save(),
+        "context": model.context.save(),
+        "relative_scores": model.relative_scores,
+        "group_levels": model.group_levels and model.group_levels.save(),
         "kernel": {
             "name": machine.kernel.name,
             "gamma": machine.kernel.gamma,
@@ -80,7 +94,11 @@ def _model_fields(model: Model) -> Saved:
         },
         "machine": {"vectors": machine.vectors, "alpha": machine.alpha, "rho": machine.rho},
         "copies": {"keys": copies.keys, "vector": copies.vector, "share": copies.share},
-        "calibration": {"levels": calibration.levels, "repeats": calibration.repeats},
+        "calibration": {
+            "levels": calibration.levels,
+            "repeats": calibration.repeats,
+            "gross": calibration.gross,
+        },
         "alarm_rate": model.alarm_rate,
         "typical": model.typical,
         "facts": _facts_fields(model.facts),
@@ -102,11 +120,16 @@ def _model_from(saved: Saved, path: str | os.PathLike[str]) -> Model:
             settings=Settings(**settings),
             schema=load_schema(saved["schema"]),
             profile=Profile.load(saved["profile"]),
-            encoder=Encoder(tuple(_BLOCKS[block["kind"]](block) for block in saved["blocks"])),
+            encoder=_encoder_from(saved),
+            context=Context.load(saved["context"]),
+            relative_scores=saved["relative_scores"],
+            group_levels=saved["group_levels"] and GroupLevels.load(saved["group_levels"]),
             machine=Machine(kernel, machine["vectors"], machine["alpha"], rho=machine["rho"]),
             copies=Copies(copies["keys"], copies["vector"], copies["share"]),
             calibration=Calibration(
-                saved["calibration"]["levels"], saved["calibration"]["repeats"]
+                saved["calibration"]["levels"],
+                saved["calibration"]["repeats"],
+                saved["calibration"]["gross"],
             ),
             alarm_rate=saved["alarm_rate"],
             typical=saved["typical"],
@@ -116,6 +139,14 @@ def _model_from(saved: Saved, path: str | os.PathLike[str]) -> Model:
         )
     except (KeyError, TypeError, ValueError, IndexError, AttributeError):
         raise MODEL_FORMAT.damaged(path) from None
+
+
+def _encoder_from(saved: Saved) -> Encoder:
+    loaders, lens = dict(_BLOCKS), saved["lens"] and Lens.load(saved["lens"])
+    if lens:
+        loaders["shapes"] = partial(Shapes.load, marginals=lens.marginals)
+        loaders["surprise"] = partial(Surprise.load, marginals=lens.marginals)
+    return Encoder(tuple(loaders[block["kind"]](block) for block in saved["blocks"]), lens)
 
 
 def _facts_fields(facts: FitFacts) -> Saved:

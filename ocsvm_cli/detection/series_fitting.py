@@ -8,23 +8,22 @@ from ocsvm_cli.arrays import Floats
 from ocsvm_cli.detection import defaults
 from ocsvm_cli.detection.calibration import calibrate
 from ocsvm_cli.detection.design import Design
+from ocsvm_cli.detection.directions import find_directions
 from ocsvm_cli.detection.fitting import train
 from ocsvm_cli.detection.model import Model
 from ocsvm_cli.detection.sample import Sample
 from ocsvm_cli.detection.series_cuts import fit_tail
 from ocsvm_cli.detection.settings import Settings
-from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.batch import Counts
 from ocsvm_cli.features.block import Encoder
 from ocsvm_cli.features.indicators import Firsts, fit_blanks, fit_choices, new_length
 from ocsvm_cli.features.profile import Profile, fit_profile
-from ocsvm_cli.features.schema import LABEL, NUMBER, Schema
+from ocsvm_cli.features.schema import LABEL, Schema
 from ocsvm_cli.features.series.series import Series, time_place, with_times
 from ocsvm_cli.features.series.training import fit_series
 from ocsvm_cli.svm.machine import Machine
 from ocsvm_cli.svm.training import TrainingSet, total_variance
 from ocsvm_cli.table.clocks import settle_clock
-from ocsvm_cli.table.names import select
 
 # The features are few and centred, so a small sample and a wide kernel are enough.
 TRAIN_ROWS = 1500
@@ -45,7 +44,7 @@ def fit_with_time(
     batch, times = with_times(sample.batch, schema, clock)
     if batch.causes and (settings.on_bad_row == "fail" or batch.bad.all()):
         raise batch.first_error()
-    directions = _directions(schema, settings)
+    directions = find_directions(schema, settings)
     series, batch = fit_series(schema, batch, clock=clock, times=times, directions=directions)
     good = np.flatnonzero(~batch.bad)
     facts = sample.facts._replace(rows=len(good), rows_rejected=len(batch.causes))
@@ -56,7 +55,7 @@ def fit_with_time(
         most = TRAIN_ROWS if settings.nu is None else 0
     drawn = np.random.default_rng(0).permutation(len(good))
     used = batch.values[: series.past.used]
-    profile = fit_profile(schema, used[:, good], drawn[: defaults.CALIBRATION_ROWS], False)
+    profile = fit_profile(schema, used[:, good], drawn[: defaults.CALIBRATION_ROWS])
     encoder = _encoder(schema, series, profile=profile, rows=len(good))
     held = batch.values[:, np.sort(good[drawn[: defaults.CALIBRATION_ROWS]])]
     values = batch.values[:, np.sort(good[drawn[: most or None]])]
@@ -78,7 +77,6 @@ def fit_with_time(
         held=values[:, :3],  # the calibration is replaced below
         sampled=0 < most < len(good),
         gamma=_SHARPNESS / variance,
-        variance=None,
         trained_width=encoder.width,
     )
     model = train(sample, design, settings)
@@ -96,21 +94,6 @@ def fit_with_time(
     ), sample
 
 
-def _directions(schema: Schema, settings: Settings) -> Floats:
-    names = [column.name for column in schema.columns]
-    ways: dict[str, float] = {}
-    options = (("--only-high", settings.only_high, 1.0), ("--only-low", settings.only_low, -1.0))
-    for option, given, way in options:
-        for column in (schema.columns[place] for place in select(given, names, option)):
-            if column.role != NUMBER:
-                raise InputError(f"{option}: column {column.name!r} is not modelled as a number")
-            if ways.setdefault(column.name, way) != way:
-                raise InputError(
-                    f"column {column.name!r} is named by both --only-high and --only-low"
-                )
-    return np.array([ways.get(column.name, 0.0) for column in schema.used])
-
-
 def _encoder(schema: Schema, series: Series, *, profile: Profile, rows: int) -> Encoder:
     choices = (
         fit_choices(j, shares, rows, by_rarity=True, label=schema.used[j].role == LABEL)
@@ -120,6 +103,7 @@ def _encoder(schema: Schema, series: Series, *, profile: Profile, rows: int) -> 
         never_blank=profile.numbers[profile.blank_share == 0],
         constants=np.zeros(0, dtype=np.intp),
         centres=np.zeros(0),
+        directions=np.zeros(0),
         length=new_length(1 / (rows + 1)),
     )
     return Encoder((series.past, fit_blanks(profile, rows, True), *choices, firsts))

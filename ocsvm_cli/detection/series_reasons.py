@@ -9,7 +9,7 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.detection.model import Model
-from ocsvm_cli.detection.reasons import _how_often as how_often
+from ocsvm_cli.detection.wording import how_often
 from ocsvm_cli.features.batch import Batch
 from ocsvm_cli.features.series.cycles import DAILY
 from ocsvm_cli.features.series.signals import Findings

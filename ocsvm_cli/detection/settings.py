@@ -48,6 +48,11 @@ class Settings(NamedTuple):
         return self.calibrated and self.kernel == "rbf"
 
     @property
+    def contextual(self) -> bool:
+        """Whether the default features judge each value in its context."""
+        return self.adaptive and self.scale == "auto"
+
+    @property
     def scaling(self) -> str:
         return "standard" if self.scale == "auto" and not self.adaptive else self.scale
 
@@ -80,6 +85,15 @@ class Settings(NamedTuple):
         if self.time is not None and (self.kernel, self.scale) != ("rbf", "auto"):
             raise InputError(
                 "--time scales its own features for the rbf kernel; leave out --kernel and --scale"
+            )
+        if (
+            (self.by or self.only_high or self.only_low)
+            and self.time is None
+            and not self.contextual
+        ):
+            raise InputError(
+                "--by, --only-high and --only-low need the default features: leave out --scale and "
+                "--kernel, and give --nu only together with --alarm-rate"
             )
         rows = self.max_train_rows
         if rows is not None and not (

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from ocsvm_cli.arrays import Floats, Indices
+from ocsvm_cli.arrays import Floats
+from ocsvm_cli.features.lens import Lens
+from ocsvm_cli.features.marginals import View
 from ocsvm_cli.threads import slices
+
+Kind = TypeVar("Kind")
 
 
 class Rows(NamedTuple):
     """What a block encodes."""
 
     values: Floats  # columns × rows, as in a `Batch`
+    seen: View | None = None  # the same through the encoder's lens, if it has one
+
+    @property
+    def view(self) -> View:
+        assert self.seen is not None
+        return self.seen
 
 
 class Block(Protocol):
@@ -36,35 +46,39 @@ class Block(Protocol):
         """Its fields as builtins and numeric arrays, with its name under "kind"."""
 
 
-def add_by_owner(owners: Indices, squares: Floats, blame: Floats) -> None:
-    """`Block.blame` where each feature belongs to the one column that `owners` gives."""
-    if len(owners):
-        order = np.argsort(owners, kind="stable")
-        columns, starts = np.unique(owners[order], return_index=True)
-        blame[:, columns] += np.add.reduceat(squares[:, order], starts, axis=1)
-
-
 class Encoder(NamedTuple):
     """Turns values into the rows that the kernel sees."""
 
     blocks: tuple[Block, ...]
+    lens: Lens | None = None  # for the default blocks
+
+    def rows(self, values: Floats) -> Rows:
+        return Rows(values, self.lens and self.lens.view(values))
+
+    def find(self, kind: type[Kind]) -> Kind | None:
+        return next((block for block in self.blocks if isinstance(block, kind)), None)
 
     @property
     def width(self) -> int:
         return sum(block.width for block in self.blocks)
 
+    @property
+    def least_rows(self) -> int:
+        """For one call. The default blocks work column by column, which needs many rows to pay."""
+        return 6000 if self.lens else 256
+
     def encode(self, values: Floats) -> Floats:
         """Values (columns × rows) as features (rows × features)."""
         features, spans = np.empty((values.shape[1], self.width)), self._spans()
-        for part in slices(len(features), self.width, fewest=256):
-            rows = Rows(values[:, part])
+        for part in slices(len(features), self.width, fewest=self.least_rows):
+            rows = self.rows(values[:, part])
             for block, span in spans:
                 features[part, span] = block.encode(rows)
         return features
 
     def blame(self, values: Floats, squares: Floats) -> Floats:
         """Squared distances by feature (rows × features), added up by column (rows × columns)."""
-        blame, rows = np.zeros(values.shape[::-1]), Rows(values)
+        blame, rows = np.zeros(values.shape[::-1]), self.rows(values)
         for block, span in self._spans():
             block.blame(rows, squares[:, span], blame)
         return blame

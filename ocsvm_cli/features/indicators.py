@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocsvm_cli.arrays import Floats, Indices
+from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.features.block import Rows
 from ocsvm_cli.features.profile import Profile
-from ocsvm_cli.features.scaled import KNEE, Scaled
+from ocsvm_cli.features.scaled import KNEE
 
 # The commonest choices of a category have an indicator each, and the rest share one.
 _OWN_INDICATORS = 100
@@ -86,6 +86,7 @@ class Firsts(NamedTuple):
     constants: Indices
     centres: Floats  # the value of each constant
     length: float
+    directions: Floats  # of each constant: 1 if only rises count, -1 if only falls, else 0
 
     @property
     def width(self) -> int:
@@ -111,6 +112,7 @@ class Firsts(NamedTuple):
             with np.errstate(over="ignore"):  # a trip through single precision is no move
                 rounded = (found == centres.astype("f4")) | (found.astype("f4") == centres)
             moved = (share > _LEAST_MOVE) & ~rounded
+            moved &= (found - centres) * self.directions[:, None] >= 0
             squares[self.constants] += moved * (self.length + share) ** 2
         return squares
 
@@ -121,6 +123,7 @@ class Firsts(NamedTuple):
             "constants": self.constants,
             "centres": self.centres,
             "length": self.length,
+            "directions": self.directions,
         }
 
     @classmethod
@@ -130,6 +133,7 @@ class Firsts(NamedTuple):
             constants=saved["constants"],
             centres=saved["centres"],
             length=saved["length"],
+            directions=saved["directions"],
         )
 
 
@@ -155,12 +159,16 @@ def fit_choices(place: int, shares: Floats, rows: int, *, by_rarity: bool, label
     return Choices(place, lengths, distinct)
 
 
-def fit_firsts(profile: Profile, scaled: Scaled, rows: int) -> Firsts:
+def fit_firsts(
+    profile: Profile, rows: int, *, constant: Mask, centres: Floats, directions: Floats
+) -> Firsts:
+    """`constant` and `centres` are by column of numbers, and `directions` by used column."""
     return Firsts(
         never_blank=profile.numbers[profile.blank_share == 0],
-        constants=scaled.places[scaled.muted],
-        centres=scaled.centre[scaled.muted],
+        constants=profile.numbers[constant],
+        centres=centres[constant],
         length=new_length(1 / (rows + 1)),
+        directions=directions[profile.numbers[constant]],
     )
 
 

@@ -10,15 +10,13 @@ from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.features.percentiles import percentiles
 from ocsvm_cli.features.schema import NUMBER, Schema
 
-_FEWEST_FOR_A_LONE_MOVE = 20
-
 
 class Profile(NamedTuple):
     """The arrays have an entry for each column of numbers."""
 
     numbers: Indices  # their places among the used columns
     median: Floats
-    low: Floats  # the usual range
+    low: Floats  # the usual range, from about the 1st to the 99th percentile
     high: Floats
     constant: Mask
     blank_share: Floats
@@ -48,40 +46,57 @@ class Profile(NamedTuple):
             shares={category["place"]: category["shares"] for category in saved["categories"]},
         )
 
-    def usual_within(self, values: Floats) -> Profile:
-        """With each usual range cut back to these rows' where anomalies have stretched it."""
-        least, most = (end.reduce(values, axis=1)[self.numbers] for end in (np.fmin, np.fmax))
-        low = np.where(self.low < least - (most - least), least, self.low)
-        high = np.where(self.high > most + (most - least), most, self.high)
-        return self._replace(low=low, high=high)
 
-
-def fit_profile(schema: Schema, values: Floats, sample: Indices, lone_moves: bool) -> Profile:
-    used = schema.used
+def fit_profile(schema: Schema, values: Floats, sample: Indices) -> Profile:
+    """Medians and ranges come from the `sample` of the rows, and all else from all of them."""
+    used, rows = schema.used, values.shape[1]
     numbers = np.array([j for j, c in enumerate(used) if c.role == NUMBER], dtype=np.intp)
-    some = values[numbers] if len(numbers) < len(values) else values
-    blank = np.isnan(some)
-    least, most = np.fmin.reduce(some, axis=1), np.fmax.reduce(some, axis=1)
-    ordered = sorted_sample(some, sample)
-    (median,) = np.nan_to_num(percentiles(ordered, (50,)))
-    low, p10, p90, high = np.nan_to_num(percentiles(ordered, (1, 10, 90, 99), inward=True))
-    constant = ~(most - least > 1e-14 * np.abs(most))
-    if lone_moves:
-        flat = np.flatnonzero(p10 == p90)
-        same = (some[flat] == median[flat, None]).sum(axis=1)
-        moves = (~blank[flat]).sum(axis=1) - same
-        constant[flat] |= (moves == 1) & (same >= _FEWEST_FOR_A_LONE_MOVE)
+    median, low, high, blank_share = np.zeros((4, len(numbers)))
+    constant = np.ones(len(numbers), dtype=bool)
+    for at, column in enumerate(values[j] for j in numbers):
+        blank = np.isnan(column)
+        blank_share[at] = np.count_nonzero(blank) / rows
+        if blank_share[at] < 1:
+            some = column[sample[~blank[sample]]]
+            ordered = np.sort(some if len(some) else column[~blank])
+            median[at] = percentiles(ordered[None], (50,)).item()
+            low[at], high[at] = usual_range(ordered)
+            constant[at] = not varies(column)
     shares = {}
-    for j, column in enumerate(used):
-        if column.role != NUMBER:
-            counts = np.bincount(values[j].astype(np.intp), minlength=len(column.choices))
-            shares[j] = np.concatenate([np.maximum(counts, 0.5), [0.0]]) / values.shape[1]
-    return Profile(numbers, median, low, high, constant, blank.mean(axis=1), shares)
+    for j, category in enumerate(used):
+        if category.role != NUMBER:
+            counts = np.bincount(values[j].astype(np.intp), minlength=len(category.choices))
+            shares[j] = np.concatenate([np.maximum(counts, 0.5), [0.0]]) / rows
+    return Profile(
+        numbers=numbers,
+        median=median,
+        low=low,
+        high=high,
+        constant=constant,
+        blank_share=blank_share,
+        shares=shares,
+    )
 
 
-def sorted_sample(values: Floats, sample: Indices) -> Floats:
-    ordered = np.sort(values[:, sample], axis=1)
-    for j in np.flatnonzero(np.isnan(ordered[:, 0])):  # only rows outside the sample have a value
-        some = np.sort(values[j, ~np.isnan(values[j])][: ordered.shape[1]])
-        ordered[j, : len(some)] = some
-    return ordered
+def varies(values: Floats) -> bool:
+    """By more than rounding."""
+    least, most = np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
+    return bool(most - least > 1e-14 * abs(most))
+
+
+def usual_range(ordered: Floats) -> tuple[float, float]:
+    """Round numbers that take in about 98% of these ascending values, and reach past none."""
+    last = len(ordered) - 1
+    inner, outer = round(0.011 * last), round(0.008 * last)
+    low, high = float(ordered[inner]), float(ordered[last - inner])
+    slack = (high - low) / 100  # how far an end may move outwards to be rounder
+    lows = max(float(ordered[max(outer - 1, 0)]), low - slack), low
+    highs = high, min(float(ordered[last - max(outer - 1, 0)]), high + slack)
+    return _roundest(*lows), _roundest(*highs)
+
+
+def _roundest(least: float, most: float) -> float:
+    """The number with the fewest digits between two others."""
+    middle = least / 2 + most / 2
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    return next((number for number in rounded if least <= number <= most), most) + 0.0

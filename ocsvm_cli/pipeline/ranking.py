@@ -88,7 +88,7 @@ class Worst:
             "rank": np.arange(1, len(rows) + 1),
             "row": rows + 1,
             **run.scores(kept.added["level"][order]),
-            "reasons": run.reasons(batch, np.ones(len(rows), dtype=bool)),
+            "reasons": run.reasons(batch, run.flagged(batch, kept.added["level"][order])),
             **run.errors(batch),
         }
         result = Result(batch, rows, added=added, counts=kept.counts)

@@ -12,6 +12,7 @@ from ocsvm_cli.detection.model import Cut, Model
 from ocsvm_cli.detection.reasons import Explainer
 from ocsvm_cli.detection.series_reasons import SeriesExplainer
 from ocsvm_cli.features.batch import Batch, Counts
+from ocsvm_cli.pipeline.new_groups import reporting_new_groups
 from ocsvm_cli.pipeline.result import Result
 from ocsvm_cli.pipeline.state import State
 from ocsvm_cli.table.table import Table
@@ -44,6 +45,8 @@ class Run(NamedTuple):
         batches: Iterator[Batch] = map(self.model.parse, tables)
         if self.model.series:
             batches = (state or self.new_state()).timeline.batches(tables)
+        elif self.model.context.groups:
+            batches = reporting_new_groups(self.model, batches)
         for batch in batches:
             if batch.causes and self.on_bad_row == "fail":
                 if good := min(batch.causes):

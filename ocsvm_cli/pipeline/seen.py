@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
-from ocsvm_cli.detection.copies import comparable
+from ocsvm_cli.features.lens import comparable
 from ocsvm_cli.svm.duplicates import row_keys
 
 # Each group's latest rows are known one by one, so a row may be late by this many and still count.

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ocsvm_cli.detection.defaults import NOVELTY
-from ocsvm_cli.detection.design import design_table
+from ocsvm_cli.detection.design import plain_design
 from ocsvm_cli.detection.fitting import train
 from ocsvm_cli.detection.inspection import describe
 from ocsvm_cli.detection.model import Model
@@ -60,5 +59,5 @@ def sweep(source: Source, settings: Settings, grid: Grid) -> Sweep:
     for point in points:
         point.check()
     sample = read_sample(source.tables, points[0])
-    design = design_table(sample, points[0], NOVELTY)
+    design = plain_design(sample, points[0])
     return Sweep([train(sample, design, point) for point in points], len(grid.nus), sample)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from ocsvm_cli.detection.inspection import Description
+from ocsvm_cli.features.sentinels import code_text
 from ocsvm_cli.pipeline.evaluation import Measures
 from ocsvm_cli.report.series_summary import series_lines
 from ocsvm_cli.table.names import listing
@@ -58,7 +59,7 @@ def data_lines(facts: Description, every_column: bool = False) -> list[Line]:
     if skipped := [f"{name} ({why})" for name, why in facts["columns_skipped"].items()]:
         lines.append(("Skipped", ", ".join(skipped) if every_column else listing(skipped, 40)))
     if codes := facts["missing_codes"]:
-        spelt = ", ".join(f"{code:.0f}" for code in codes)
+        spelt = ", ".join(code_text(code) for code in codes)
         lines.append(("Missing", f"{spelt} is taken as a code for no reading (--na '' keeps it)"))
     return lines + (series_lines(facts["series"]) if facts["series"] else [])
 

@@ -7,7 +7,7 @@ only on the cell and the `Clock`.
 from __future__ import annotations
 
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +40,23 @@ class Clock(NamedTuple):
     order: str = ""  # of 03/04/2024; if it is not known, such a cell cannot be read
     offsets: tuple[float, ...] = ()  # the zones seen, in seconds east, the commonest first
     year_start: float | None = None  # a date with no year falls in the twelve months from here
+
+    def save(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "order": self.order,
+            "offsets": self.offsets,
+            "year_start": self.year_start,
+        }
+
+    @classmethod
+    def load(cls, saved: dict[str, Any]) -> Clock:
+        return cls(
+            kind=saved["kind"],
+            order=saved["order"],
+            offsets=tuple(saved["offsets"]),
+            year_start=saved["year_start"],
+        )
 
 
 class Times(NamedTuple):

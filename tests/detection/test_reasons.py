@@ -13,8 +13,8 @@ def test_every_planted_fault_is_flagged_and_its_column_named(ocsvm, model):
     for row, column, _ in runpy.run_path(str(SAMPLES / "make.py"))["FAULTS"]:
         assert rows[row - 1]["prediction"] == "-1"
         assert rows[row - 1]["reasons"].startswith(column + " ")
-    assert rows[39]["reasons"] == "latency_ms 912 (usual 84–137)"
-    assert rows[8]["reasons"].endswith("odd only as a combination")
+    assert rows[39]["reasons"] == "latency_ms 912 (about 91 from requests)"
+    assert rows[8]["reasons"] == "cpu_pct 66.0 (about 30 from requests)"
     assert sum(row["prediction"] == "-1" for row in rows) < 7 + 10
 
 

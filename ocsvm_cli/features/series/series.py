@@ -64,14 +64,9 @@ class Series(NamedTuple):
         return usual
 
     def save(self) -> dict[str, Any]:
-        clock, attendance = self.clock, self.attendance
+        attendance = self.attendance
         return {
-            "clock": {
-                "kind": clock.kind,
-                "order": clock.order,
-                "offsets": clock.offsets,
-                "year_start": clock.year_start,
-            },
+            "clock": self.clock.save(),
             "groups": self.groups.save(),
             "past": self.past.save(),
             "habits": self.habits.save(),
@@ -88,14 +83,9 @@ class Series(NamedTuple):
 
     @classmethod
     def load(cls, saved: dict[str, Any]) -> Series:
-        clock, attendance = saved["clock"], saved["attendance"]
+        attendance = saved["attendance"]
         return cls(
-            clock=Clock(
-                kind=clock["kind"],
-                order=clock["order"],
-                offsets=tuple(clock["offsets"]),
-                year_start=clock["year_start"],
-            ),
+            clock=Clock.load(saved["clock"]),
             groups=Groups.load(saved["groups"]),
             past=Past.load(saved["past"]),
             habits=Habits.load(saved["habits"]),

@@ -1,0 +1,1 @@
+"""How a column follows from the rest of its row."""

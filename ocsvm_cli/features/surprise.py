@@ -1,0 +1,207 @@
+"""The block that says how surprising a row's cells are, each given the rest of the row."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ocsvm_cli.arrays import Floats, Indices
+from ocsvm_cli.features.block import Rows
+from ocsvm_cli.features.marginals import RANGES, Key, Marginals, View
+from ocsvm_cli.features.relations.choices import ChoiceRelation, fit_choice_relation
+from ocsvm_cli.features.relations.digits import Digits, fit_digits
+from ocsvm_cli.features.relations.formulas import tameness
+from ocsvm_cli.features.relations.number_search import Clues, fit_number_relation
+from ocsvm_cli.features.relations.numbers import NumberRelation
+from ocsvm_cli.features.shapes import MOST_IN_FULL
+
+# Surprise is −log of a chance. Only what exceeds this enters the kernel, in a table of eight
+# columns; a wider table has more chances to surprise, and its threshold is higher to match.
+_THRESHOLD = 4.5
+# A table with categories holds records of several kinds, whose sizes alone say less,
+# so its surprise counts this many times as much.
+_WEIGHT_WITH_CATEGORIES = 3.0
+# What a category's surprise in its context, and its rarity, count beside a number's surprise.
+_CHOICE_WEIGHT, _NUMBER_CHOICE_WEIGHT, _RARE_WEIGHT, _NEW_WEIGHT = 1.8, 1.0, 0.5, 1.3
+_DIGITS_WEIGHT = 1.2
+# A column where one direction counts has only its surprise, so it enters from a lower threshold.
+_ONE_SIDED_THRESHOLD, _ONE_SIDED_WEIGHT = 1.5, 1.0
+# A miss that is less surprising than this is not looked up.
+_LEAST_LOOKED_UP = 2.0
+# Relations are chosen on this many rows, or more where a key has many codes.
+_CHOOSING_ROWS, _ROWS_FOR_A_CODE = 2000, 4
+# Pairs of columns that are tried in all. In a wide table each column gets the most akin.
+_PAIRS_TRIED, _FEWEST_TRIED = 500, 6
+_FEWEST_ROWS = 12
+
+
+class Parts(NamedTuple):
+    """The surprise of each cell (columns × rows), by its cause."""
+
+    miss: Floats  # a number is far from its prediction
+    context: Floats  # a choice or a recurring number is unlikely in its context
+    rarity: Floats  # a choice is rare or new
+    digits: Floats
+
+
+class Surprise:
+    """One feature holds the distance of all cells together; each one-sided column adds its own."""
+
+    def __init__(
+        self,
+        marginals: Marginals,
+        *,
+        numbers: list[NumberRelation],
+        choices: list[ChoiceRelation],
+        digits: list[Digits],
+        unit: float,
+    ) -> None:
+        self.marginals, self.numbers, self.choices, self.digits = (
+            marginals,
+            numbers,
+            choices,
+            digits,
+        )
+        self.unit = unit  # the length of the feature for each unit of surprise
+        self._one_sided = [number.place for number in marginals.numbers if number.direction]
+        columns = len(marginals.numbers) + len(marginals.choices)
+        self.threshold = _THRESHOLD + float(np.log(max(columns, 2) / 8))
+
+    @property
+    def width(self) -> int:
+        return 1 + len(self._one_sided)
+
+    def encode(self, rows: Rows) -> Floats:
+        surprises = self.of(rows)
+        excess = np.maximum(surprises - self.threshold, 0.0)
+        weight = _WEIGHT_WITH_CATEGORIES if self._has_categories else 1.0
+        together = weight * np.sqrt(np.einsum("ij,ij->j", excess, excess))
+        alone = _ONE_SIDED_WEIGHT * np.maximum(surprises[self._one_sided] - _ONE_SIDED_THRESHOLD, 0)
+        features: Floats = self.unit * np.vstack([together, alone]).T
+        return features
+
+    def blame(self, rows: Rows, squares: Floats, blame: Floats) -> None:
+        shares = np.maximum(self.of(rows) - self.threshold, 0.0).T ** 2
+        blame += squares[:, :1] * shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+        blame[:, self._one_sided] += squares[:, 1:]
+
+    def of(self, rows: Rows) -> Floats:
+        """The surprise of each cell, as columns × rows."""
+        total = np.zeros(rows.values.shape)
+        self._add(rows, Parts(total, total, total, total))
+        return total
+
+    def parts(self, rows: Rows) -> Parts:
+        self._add(rows, parts := Parts._make(np.zeros((4, *rows.values.shape))))
+        return parts
+
+    def save(self) -> dict[str, Any]:
+        return {
+            "kind": "surprise",
+            "numbers": [relation.save() for relation in self.numbers],
+            "choices": [relation.save() for relation in self.choices],
+            "digits": [digits.save() for digits in self.digits],
+            "unit": self.unit,
+        }
+
+    @classmethod
+    def load(cls, saved: dict[str, Any], marginals: Marginals) -> Surprise:
+        return cls(
+            marginals,
+            numbers=[NumberRelation.load(relation) for relation in saved["numbers"]],
+            choices=[ChoiceRelation.load(relation) for relation in saved["choices"]],
+            digits=[Digits.load(digits) for digits in saved["digits"]],
+            unit=saved["unit"],
+        )
+
+    def _add(self, rows: Rows, parts: Parts) -> None:
+        view = rows.view
+        for number in self.numbers:
+            least = _ONE_SIDED_THRESHOLD if number.place in self._one_sided else _LEAST_LOOKED_UP
+            parts.miss[number.place] += number.surprises(view, least)
+        for choice in self.choices:
+            category = choice.place in self.marginals.choices
+            if choice.contexts:
+                weight = _CHOICE_WEIGHT if category else _NUMBER_CHOICE_WEIGHT
+                parts.context[choice.place] += weight * choice.surprises(view)
+            if category:
+                codes = view.codes(Key(choice.place, ranged=False))
+                parts.rarity[choice.place] += self._rarities[choice.place][codes, view.trained]
+        for digits in self.digits:
+            surprise = -_DIGITS_WEIGHT * np.log(digits.share)
+            parts.digits[digits.place] += surprise * digits.exceeded(rows.values)
+
+    @cached_property
+    def _has_categories(self) -> bool:
+        return any(np.count_nonzero(counts) > 1 for counts in self.marginals.choices.values())
+
+    @cached_property
+    def _rarities(self) -> dict[int, Floats]:
+        return {place: _rarities(counts) for place, counts in self.marginals.choices.items()}
+
+
+def _rarities(counts: Indices) -> Floats:
+    """Codes × (new row, training row): from the share of rows whose choice is at least as rare."""
+    others, ordered = np.maximum(counts[:, None] - [0, 1], 0), np.sort(counts)
+    as_rare = np.cumsum(ordered)[np.searchsorted(ordered, others + 1, "right") - 1]
+    surprise = -np.log(np.maximum(as_rare + np.array([1, 0]), 1) / (counts.sum() + 1))
+    rarities: Floats = surprise * np.where(others, _RARE_WEIGHT, _NEW_WEIGHT)
+    return rarities
+
+
+def fit_surprise(rows: Rows, *, targets: list[int], copies: Floats, digits: bool) -> Surprise:
+    """From training rows in random order. `targets` are the places of the categories to judge."""
+    view, marginals = rows.view, rows.view.marginals
+    inputs = [number for number in marginals.numbers if not number.direction]
+    exact = [number.place for number in inputs if number.discrete]
+    shared = [j for j in exact if _ROWS_FOR_A_CODE * len(marginals.counts(j)) <= len(view.trained)]
+    keys = [Key(place, ranged=False) for place in (*marginals.choices, *shared)]
+    keys = [key for key in keys if np.count_nonzero(marginals.counts(key.place)) > 1]
+    keys += [
+        Key(n.place, ranged=True) for n in inputs if not n.discrete or len(n.repeated) > RANGES
+    ]
+    related = len(view.trained) >= _FEWEST_ROWS and len(marginals.numbers) <= MOST_IN_FULL
+    most_codes = max((len(counts) for counts in marginals.choices.values()), default=0)
+    head = view.head(max(_CHOOSING_ROWS, _ROWS_FOR_A_CODE * most_codes))
+    akin = _akin(head, [*marginals.choices, *(n.place for n in inputs)]) if related else {}
+    tame = tameness(head) if related else np.ones(len(head.trained))
+
+    def clues(place: int) -> Clues:
+        others = akin.get(place, ())
+        lines = [at for at, number in enumerate(marginals.numbers) if number.place in others]
+        lines += [len(view.raw) + at for at in lines if marginals.numbers[at].natural.knee]
+        chosen = [key for key in keys if key.place in others]
+        return Clues(view, head, keys=chosen, terms=np.array(lines, dtype=np.intp), tame=tame)
+
+    judged = [number.place for number in marginals.numbers if related or number.direction]
+    found = (fit_digits(n.place, rows.values[n.place]) for n in inputs if digits and related)
+    return Surprise(
+        marginals,
+        numbers=[fit_number_relation(place, clues(place)) for place in judged],
+        choices=[
+            fit_choice_relation(place, view, head=head, keys=clues(place).keys, copies=copies)
+            for place in (*targets, *(exact if related else ()))
+        ],
+        digits=[digits for digits in found if digits],
+        unit=1.0,
+    )
+
+
+def _akin(view: View, inputs: list[int]) -> dict[int, set[int]]:
+    """For each column, the `inputs` that it may be predicted from."""
+    marginals = view.marginals
+    places = [*marginals.choices, *marginals.order]
+    most = max(_PAIRS_TRIED // max(len(places), 1), _FEWEST_TRIED)
+    if len(inputs) <= most + 1:
+        return {place: set(inputs) - {place} for place in places}
+    lines = np.vstack([view.values[list(marginals.choices)], view.sizes])
+    lines -= lines.mean(axis=1, keepdims=True)
+    lines /= np.linalg.norm(lines, axis=1, keepdims=True) + 1e-300
+    affinity = np.abs(lines @ lines.T).astype(np.float32)
+    affinity[:, : len(marginals.choices)] += 0.3  # the order of choices hides most of their effect
+    affinity[:, ~np.isin(places, inputs)] = -1
+    np.fill_diagonal(affinity, -1)
+    nearest = np.argsort(-affinity, axis=1, kind="stable")[:, :most]
+    return {place: {places[at] for at in row} for place, row in zip(places, nearest, strict=True)}
