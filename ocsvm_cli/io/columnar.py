@@ -133,7 +133,7 @@ def _some(batches: Iterable[Any], schema: Any) -> Iterator[Any]:
 def _sliced(batches: Iterable[Any]) -> Iterator[Any]:
     for batch in filter(len, batches):
         batch.validate(full=True)  # nothing else checks that its offsets lie inside its buffers
-        step = rows_at_a_time(batch.nbytes // len(batch))
+        step = rows_at_a_time(batch.get_total_buffer_size() // len(batch))
         yield from (batch.slice(start, step) for start in range(0, len(batch), step))
 
 

@@ -73,8 +73,9 @@ def _as_utf8(chunks: Iterator[bytes], encoding: str | None, name: str) -> Iterat
         yield from chunks
         return
     try:
+        "".encode(encoding)  # unlike `iterdecode`, this refuses codecs such as zip
         yield from (text.encode() for text in codecs.iterdecode(chunks, encoding))
-    except (LookupError, TypeError, AssertionError):
+    except LookupError:
         raise InputError(f"--encoding: {encoding!r} is not a text encoding") from None
     except UnicodeError as error:
         raise InputError(f"{name} is not in the --encoding given: {error}") from None

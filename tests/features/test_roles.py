@@ -180,3 +180,13 @@ def test_a_lone_counter_is_measured_and_a_lone_id_is_refused():
     assert Detector().fit(pd.DataFrame({"n": range(N)})).inspect()["columns_used"] == ["n"]
     with pytest.raises(InputError, match=r"no column to model: user_id \(id\)$"):
         Detector().fit(pd.DataFrame({"user_id": WHOLE}))
+
+
+def test_a_counter_in_a_sample_of_runs_is_still_a_counter(tmp_path):
+    runs = np.arange(4000).reshape(-1, 50)[::7].ravel()
+    assert role_of("n", runs, tmp_path) == "row counter"
+
+
+def test_text_with_more_values_than_a_category_may_have_is_an_id(tmp_path, monkeypatch):
+    monkeypatch.setattr("ocsvm_cli.features.roles.MAX_CHOICES", 30)
+    assert role_of("k", [f"k-{n % 31}" for n in range(N)], tmp_path) == "id"

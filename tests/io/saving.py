@@ -68,7 +68,7 @@ def with_units(frame):
 
 
 def aligned(frame, justify=str.ljust):
-    rows = [list(frame), *frame.astype(object).fillna("").astype(str).to_numpy().tolist()]
+    rows = [list(frame), *([*map(str, row)] for row in frame.to_numpy(object, na_value=""))]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     return "".join("  ".join(map(justify, row, widths)) + "\n" for row in rows).encode()
 

@@ -4,7 +4,9 @@ import datetime
 import gzip
 import io
 import json
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,7 @@ from ocsvm_cli.features.roles import Choice, assign_roles
 from ocsvm_cli.io import streams
 from ocsvm_cli.io.dialect import ReadOptions
 from ocsvm_cli.io.memory import table_from_data
-from ocsvm_cli.io.reader import read_all
+from ocsvm_cli.io.reader import read_all, read_tables
 from tests.conftest import DAY, normal
 from tests.io.saving import BINARY, WAYS, arrow, as_csv, workbook, zipped
 from tests.io.test_grids import cells
@@ -92,6 +94,9 @@ def test_a_file_that_is_cut_short_is_refused(way, read):
         (b'[{"a": 1},\n{"a": oops}]', "line 2: not a table in JSON"),
         (b'// ours\n\n{"a":1,"b":2}\n{"a":3,"b":4}\n', "JSON begins on line 3.* --skip-lines 2"),
         (b'{"data": [{"a": 1}, {"a"', "line 1: not a JSON object"),
+        (npy(np.asfortranarray(normal(9, 2)))[:-1], "cut short"),
+        (npy(np.zeros(2, [("z", "c8")])), "field 'z' holds values of type complex64"),
+        (zipped({"a.csv": "1"}).replace(b"a.csv", b"b.csv", 1), "cannot read"),
         (b"[]", "no rows"),
         (b'{"a":' * 40 + b"1" + b"}" * 40, "deeper than the limit"),
         (b'{"a":1}\n{"a":' + b"[" * 100_000, "deeper than the limit"),
@@ -248,3 +253,41 @@ def test_joined_arrays_are_all_read(order, read, monkeypatch):
 def test_a_file_with_only_a_header(way, read):
     table = read(BINARY[way](SMALL[:0]))
     assert (table.names, table.height) == (["a", "b"], 0)
+
+
+def test_arrow_s_rarer_types():
+    views = pa.array(["a", "b"], pa.string_view())
+    halves = pa.array(np.array([1.5, 2], np.float16))
+    columns = {
+        "kind": pa.DictionaryArray.from_arrays([0, 1], views),
+        "raw": pa.array([b"x", b"y"], pa.binary_view()),
+        "half": halves,
+        "v": pa.FixedSizeListArray.from_arrays(halves, 1),
+        "r": pa.array([{"s": 1}, None]),
+    }
+    table = table_from_data(pa.table(columns)).take(np.array([1]))
+    assert dict(zip(table.names, cells(table)[0], strict=True)) == {
+        "kind": "b",
+        "raw": "y",
+        "half": "2",
+        "v.0": "2",
+        "r.s": "",
+    }
+    assert not table_from_data(pa.chunked_array([[1.5]])).named
+
+
+def test_parquet_is_read_a_piece_at_a_time(write, monkeypatch):
+    monkeypatch.setattr(streams, "CHUNK_BYTES", 1 << 16)
+    path = write(as_parquet(v=normal(1_000_000, 1)[:, 0]))
+    before = pa.total_allocated_bytes()
+    held = [pa.total_allocated_bytes() - before for _ in read_tables([str(path)], ReadOptions())]
+    assert len(held) > 10 and max(held) < path.stat().st_size
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize("way", BINARY)
+def test_from_a_pipe(way, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(pipe.write_bytes, BINARY[way](SMALL))
+        assert cells(read_all([str(pipe)], ReadOptions()))[1] == ["2.5", "1"]

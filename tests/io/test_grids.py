@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from ocsvm_cli import InputError
 from ocsvm_cli.features.roles import Choice, assign_roles
 from ocsvm_cli.io.dialect import ReadOptions
 from ocsvm_cli.io.reader import read_all, read_tables
@@ -157,9 +158,14 @@ def test_an_odd_first_row_never_vanishes(first, ocsvm, write):
     ]
 
 
-@pytest.mark.parametrize("text", ["v\noops\n1\n2\n3\n", "a,v\nERR,oops\n1,2\n3,4\n5,7\n"])
-def test_words_in_the_first_row_are_a_fault_and_not_units(text, ocsvm, write):
-    ocsvm("rank", write(text + text.split("\n", 2)[2].replace("1", "9") * 5)).refuses("line 2")
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [("oops", "{}"), ("ERR,oops", "{},1"), ("bob,T", "p{0},{0}"), (",ERR,off", "01:00,{},2")],
+)
+def test_words_in_the_first_row_are_a_fault_and_not_units(first, later, ocsvm, write):
+    header = ",".join("vwx"[: first.count(",") + 1])
+    rows = [later.format(n * n) for n in range(20)]
+    ocsvm("rank", write("\n".join([header, first, *rows]))).refuses("line 2")
 
 
 def test_titles_and_units_are_counted(ocsvm, write):
@@ -209,3 +215,27 @@ def test_skipping_is_not_advised_when_most_rows_are_bad(ocsvm, write):
     run = ocsvm("score", write("a,b\n1,2\n" + "3,5,6,7\n" * 20), "-m", "m")
     run.refuses("line 3", "4 fields", "most other rows")
     assert "--on-bad-row" not in run.err
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("a,b\n", {"delimiter": "ab"}, "--delimiter must be"),
+        ("a,b\n", {"decimal": ";"}, "--decimal must be"),
+        ("a,b\n", {"skip_lines": -1}, "--skip-lines must be"),
+        ("a,b\n", {"skip_lines": 2}, "nothing after the 2 lines"),
+        ("a,b\n", {"encoding": "zip"}, "not a text encoding"),
+        ("é,b\n", {"encoding": "ascii"}, "not in the --encoding"),
+        ('a,"b\n1,2\n3,4\n', {}, "line 1: a quote opens"),
+        ("\n" * 99, {}, "does not begin with a table"),
+    ],
+)
+def test_refusals(text, options, words, read):
+    with pytest.raises(InputError, match=words):
+        read(text, **options)
+
+
+def test_a_model_whose_names_are_numbers_knows_its_header(read):
+    text = "10,20\n1.5,2\n3,4.5\n"
+    hints = assign_roles(read(text, header=True), Choice())[0].hints()
+    assert (read(text, hints).height, read("10,7\n1,2\n", hints).height) == (2, 2)

@@ -3,11 +3,13 @@ import gzip
 import io
 import json
 import re
+from itertools import chain, repeat
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from ocsvm_cli.features.roles import Choice, assign_roles
 from ocsvm_cli.io import streams
 from ocsvm_cli.io.dialect import ReadOptions
 from ocsvm_cli.io.reader import read_all, read_tables
@@ -47,19 +49,29 @@ SAVED_AS = {
 }
 
 
+def values_in(path, schema=None):
+    """What a model would be given, by column: as a training file, or as a later one."""
+    table = read_all([str(path)], ReadOptions(), schema and schema.hints())
+    schema, values = (schema, schema.read(table)) if schema else assign_roles(table, Choice())
+    assert not values.causes
+    return schema, dict(zip((c.name.lower() for c in schema.used), values.matrix, strict=True))
+
+
+SCHEMA, VALUES = values_in(DAY)
+
+
 @pytest.mark.parametrize("way", SAVED_AS)
-def test_every_way_of_saving_gives_the_same_result(way, ocsvm, write, model):
-    path = write(SAVED_AS[way])
-    for command in (["score", "-m", model], ["rank", "-n", 0]):
-        clean, saved = (ocsvm(*command, file).column("log_ratio", float) for file in (DAY, path))
-        assert saved == pytest.approx(clean, rel=1e-6, abs=1e-6)
+def test_every_way_of_saving_gives_the_same_values(way, write):
+    for schema in (None, SCHEMA):
+        np.testing.assert_equal(values_in(write(SAVED_AS[way]), schema)[1], VALUES)
 
 
 @pytest.mark.parametrize("way", [way for way in SAVED_AS if way != "parquet"])
-def test_it_does_not_matter_where_the_stream_is_cut(way, ocsvm, write, model, monkeypatch):
-    expected = ocsvm("score", DAY, "-m", model).column("p_value")
-    monkeypatch.setattr(streams.Stream, "chunks", lambda self: iter(lambda: self.read(97), b""))
-    assert ocsvm("score", write(SAVED_AS[way]), "-m", model).column("p_value") == expected
+def test_it_does_not_matter_where_the_stream_is_cut(way, write, monkeypatch):
+    sizes = chain([7] * 60, repeat(997))
+    reads = lambda self: iter(lambda: self.read(next(sizes)), b"")  # noqa: E731
+    monkeypatch.setattr(streams.Stream, "chunks", reads)
+    np.testing.assert_equal(values_in(write(SAVED_AS[way]), SCHEMA)[1], VALUES)
 
 
 @pytest.mark.parametrize(

@@ -181,13 +181,19 @@ def _may_describe(line: Line, shape: Shape) -> bool:
 def _under_header(below: list[Line], shape: Shape) -> list[Line]:
     """Rules, units and descriptions. Other words in the first row are faults in the data."""
     run = list(takewhile(lambda line: _may_describe(line, shape), below))
-    while run and not (_is_rule(run[-1]) or _has_units(run[-1], shape)):
-        like = shape.likeness(run[-1])
-        untimed = any(column.time for column in shape.columns)
-        if untimed and len(set(like.words)) == len(like.words) > 1:
-            break
+    while run and not _describes(run[-1], shape):
         run.pop()
     return run
+
+
+def _describes(line: Line, shape: Shape) -> bool:
+    like = shape.likeness(line)
+    if like.strange and len(set(like.words)) == len(like.words) > 1:  # a text for each column
+        return True
+    # One word such as T or m proves little beside a name that could be a row's.
+    beside_a_name = len(like.words) == 1 and line.filled > 1 + like.strange
+    doubtful = beside_a_name and len(like.words[0]) == 1 and like.words[0].isalpha()
+    return _is_rule(line) or (_has_units(line, shape) and not doubtful)
 
 
 def _fit_header(header: list[str], lines: Sequence[Line]) -> list[str]:

@@ -13,6 +13,7 @@ from ocsvm_cli.table.times import CLOCK, is_timestamp, seconds_of
 from ocsvm_cli.table.units import conversion, quantity_of
 
 COLUMNS_LOOKED_AT = 40
+_LONGEST_UNIT = 40  # characters
 _FEWEST_RECURRENCES = 3  # of a word among the first rows, for it to count as a category's choice
 
 # What stands under a column's name in a row of units: anything in brackets or with a sign in it,
@@ -45,9 +46,12 @@ def usual_width(lines: Sequence[Line]) -> int:
     return Counter(len(line.cells) for line in lines[len(lines) // 2 :][::-1]).most_common(1)[0][0]
 
 
-def is_unit(word: str) -> bool:
-    known = quantity_of(word)[0] in ("seconds", "bytes")
-    return known or (len(word) < 40 and bool(re.fullmatch(_UNIT, word, re.IGNORECASE)))
+def is_unit(cell: str) -> bool:
+    """By the whole cell, or by its first word, as in "degrees north"."""
+    return len(cell) <= _LONGEST_UNIT and any(
+        quantity_of(text)[0] in ("seconds", "bytes") or re.fullmatch(_UNIT, text, re.IGNORECASE)
+        for text in (cell, *re.findall(r"^\w{3,}(?= )", cell))
+    )
 
 
 class Likeness(NamedTuple):
