@@ -15,7 +15,7 @@ import pytest
 import xlsxwriter
 from pyarrow import parquet
 
-from ocsvm_cli import InputError
+from ocsvm_cli import Detector, InputError
 from ocsvm_cli.errors import OcsvmWarning
 from ocsvm_cli.features.roles import Choice, assign_roles
 from ocsvm_cli.io import streams
@@ -291,3 +291,10 @@ def test_from_a_pipe(way, tmp_path):
     with ThreadPoolExecutor() as pool:
         pool.submit(pipe.write_bytes, BINARY[way](SMALL))
         assert cells(read_all([str(pipe)], ReadOptions()))[1] == ["2.5", "1"]
+
+
+def test_later_rows_are_not_flagged_for_their_index_or_period(write):
+    frame = pd.DataFrame(normal(600, 2), index=np.arange(600) * 3, columns=["a", "b"])
+    frame["day"] = pd.period_range("2026-01-01", periods=200).repeat(3)
+    early, late = (write(f.to_parquet(), n) for f, n in ((frame[:300], "a"), (frame[300:], "b")))
+    assert (Detector().fit(early).predict(late)["prediction"] == -1).mean() < 0.05

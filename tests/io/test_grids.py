@@ -239,3 +239,25 @@ def test_a_model_whose_names_are_numbers_knows_its_header(read):
     text = "10,20\n1.5,2\n3,4.5\n"
     hints = assign_roles(read(text, header=True), Choice())[0].hints()
     assert (read(text, hints).height, read("10,7\n1,2\n", hints).height) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "row", "reason"),
+    [
+        (
+            "  cpu   mem\n 29.2  45.3\n 31.0  47.1\n199.0  46.2\n 30.4  44.9\n 28.8  46.6\n",
+            3,
+            "cpu 199",
+        ),
+        ("30 500 200\n28 510 205\n33 495 198\n31 990 202\n25 505 199\n", 4, "990"),
+        (
+            "qty, site\n" + "".join(f'{n}, "N, up"\n' for n in (340, 338, 3400, 345, 342)),
+            3,
+            "qty 3400",
+        ),
+        ("land,coin\n" + "FR,EUR\nJP,JPY\nUS,USD\n" * 30 + "JP,EUR\n", 91, "EUR"),
+    ],
+)
+def test_the_odd_row_ranks_first(text, row, reason, ocsvm, write):
+    first = ocsvm("rank", write(text)).rows[0]
+    assert first["row"] == str(row) and reason in first["reasons"]
