@@ -9,21 +9,29 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats
 
-_INCIDENT_FACTOR = 2.5
+# A row's *oddness* is how far its level is under the median. Divided by gamma, it is a squared
+# distance. The incident cut is the cube root of the product of the oddness that one row in ten
+# has, and that one in a hundred has, times this factor. The root keeps the faults in training
+# from raising it much. All three were chosen on public series; see benchmarks/series.py.
+_INCIDENT_FACTOR = 8.5
+# The cut is further out after fewer rows than this, by the sixth root of the shortfall.
+_AMPLE_ROWS, _SHORTFALL_POWER = 5000, 1 / 6
+# The least oddness of those two kinds, as squared distances, for a series that hardly varies.
+_LEAST_TENTH, _LEAST_HUNDREDTH = 1.0, 3.0
+# Among rows that may hold many faults, the second is taken to be at most this many times the first.
+_DIRTY_RATIO = 3.0
+# Odd rows come in runs, so a rate that leaves fewer than this many rows beyond the cut rests on
+# about one event. The tail is then taken to be exponential.
 _FEWEST_BEYOND = 4.0
 
 
 class Tail(NamedTuple):
-    """Three levels of normal rows."""
+    """Levels of normal rows."""
 
     best: float
     usual: float  # the median
     rare: float  # one row in a hundred is lower
-
-    @property
-    def incident(self) -> float:
-        """The cut at which quiet days are quiet."""
-        return self.usual - _INCIDENT_FACTOR * (self.usual - self.rare)
+    incident: float  # the cut at which quiet days are quiet
 
     def cut(self, alarm_rate: float, rows: int) -> float:
         """Infinity if `rows` are enough to show where this rate lies."""
@@ -32,13 +40,21 @@ class Tail(NamedTuple):
         return self.usual - (self.usual - self.rare) * math.log(2 * alarm_rate) / math.log(0.02)
 
     def save(self) -> dict[str, float]:
-        return {"best": self.best, "usual": self.usual, "rare": self.rare}
+        return dict(zip(_SAVED, self, strict=True))
 
     @classmethod
     def load(cls, saved: dict[str, float]) -> Tail:
-        return cls(saved["best"], saved["usual"], saved["rare"])
+        return cls._make(saved[name] for name in _SAVED)
+
+
+_SAVED = ("best", "usual", "rare", "incident")
 
 
 def fit_tail(levels: Floats, gamma: float, dirty: bool) -> Tail:
-    best, usual, rare = np.quantile(levels, [1.0, 0.5, 0.01]).tolist()
-    return Tail(best, usual, min(rare, usual - 3 * gamma))
+    best, usual, *lower = np.quantile(levels, [1.0, 0.5, 0.1, 0.01]).tolist()
+    tenth = max((usual - lower[0]) / gamma, _LEAST_TENTH)
+    hundredth = max((usual - lower[1]) / gamma, _LEAST_HUNDREDTH)
+    believed = min(hundredth, _DIRTY_RATIO * tenth) if dirty else hundredth
+    caution = max(_AMPLE_ROWS / len(levels), 1.0) ** _SHORTFALL_POWER
+    incident = _INCIDENT_FACTOR * (tenth * believed) ** (1 / 3) * caution
+    return Tail(best, usual, rare=usual - gamma * hundredth, incident=usual - gamma * incident)

@@ -28,7 +28,7 @@ from ocsvm_cli.table.clocks import settle_clock
 # The features are few and centred, so a small sample and a wide kernel are enough.
 TRAIN_ROWS = 1500
 _SHARPNESS = 2.0  # gamma × the total variance
-_DOUBTED = 0.02  # the share of the rows that `fit` does not train on, as they may be faults
+_DOUBTED = 0.01  # the share of the rows that `fit` does not train on, as they may be faults
 # Calibration leaves out the support vectors of a row's own stretch of time, which is one of this
 # many, and those within this many paces of it.
 _STRETCHES, _NEIGHBOURS = 16, 20

@@ -19,6 +19,9 @@ LASTING_SHARE = 0.5
 _JOINING = 0.5
 # In the units of `Findings`: a column has settled under the first, and jumps over the second.
 _SETTLED, _JUMP = 1.0, 3.0
+_SUD = -1
+_BUSY = -1
+_OUT = 1
 _RISE_ROWS = 3  # that a jump may take
 
 
@@ -111,7 +114,9 @@ def follow(episodes: list[Episode], row: OddRow, *, cut: float, gap: int) -> lis
     episodes[:] = [episode for episode in episodes if row.number - episode.last <= gap]
     flagged, free = row.oddness > cut, dict(enumerate(row.blame))
     owns = [sum(free.pop(column) for column in episode.columns) for episode in episodes]
-    if flagged and episodes and row.number - episodes[-1].first <= _JOINING * gap:
+    sudden = max((row.unrest[column] for column in free), default=0.0) > _SUD
+    busy = episodes and row.number - episodes[-1].unsettled <= _BUSY and row.oddness - sum(owns) < _OUT * sum(owns)
+    if flagged and episodes and (row.number - episodes[-1].first <= _JOINING * gap or not sudden or busy):
         least = LEAST_SHARE * max(row.blame)
         joining = [column for column, blame in free.items() if blame >= least]
         episodes[-1].columns += joining

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ocsvm_cli.arrays import Floats, Indices, Mask
+from ocsvm_cli.arrays import Floats, Mask
 from ocsvm_cli.features.series.cycles import Cycles, fit_cycles
 from ocsvm_cli.features.series.habits import PREDICTORS, Habits, Memory
 from ocsvm_cli.features.series.shapes import Shape, find_periods, fit_shape
@@ -27,7 +27,10 @@ _LEAST_OF_SPREAD, _LEAST_OF_STEP = 0.01, 0.3
 # A track whose values repeat less often than this has its two longest runs put down to faults.
 _RARELY_REPEATS = 0.1
 _FEWEST_CHANGES = 20
-_LONGEST_TAIL = 1e9
+_RARE_STEP = 1.0
+_LONGEST_TAIL = 4.0
+_FEWEST_SPELLS, _SHORT_SPELL, _SPELL = 5, 100, 700
+_PEAK_OVER_RARE = 1.5
 _GROWTH_SHARE = 0.5
 
 
@@ -72,19 +75,19 @@ def learn(
         cycles, expected = fit_cycles(tracks, values - usual, wall=wall, pace=habits.pace)
         usual = usual + expected
     signals = Signals(tracks, values, usual=usual, seconds=seconds, habits=habits, memory=memory)
-    habits.creeping[:] = _creeps(tracks.padded(signals.departure), tracks.lengths)
+    habits.creeping[:] = _creeps(tracks, signals.departure)
     least = _least_span(tracks, values, habits.centre)
     _learn_forecast(tracks, signals, habits=habits, least=least)
     habits.band[:] = (
-        _rare(tracks, np.abs(signals.departure - signals.base) / signals.spread) + least
+        _rare(tracks, np.abs(signals.departure - signals.base) / signals.spread)[0] + least
     )
     least /= habits.error
     (habits.noise_usual[:],) = tracks.quantiles(signals.noise, 0.5)
-    habits.noise_span[:] = _rare(tracks, signals.noise) - habits.noise_usual + least
+    habits.noise_span[:] = _rare(tracks, signals.noise - tracks.each(habits.noise_usual))[1].clip(0.0) + least
     habits.shift_usual[:] = tracks.quantiles(signals.drift, 0.5)[0] * habits.creeping
     drift = np.abs(signals.drift - tracks.each(habits.shift_usual))
-    habits.shift_span[:] = _rare(tracks, drift) + least
-    habits.error_band[:] = _rare(tracks, signals.miss) + least
+    habits.shift_span[:] = _rare(tracks, drift)[1] + least
+    habits.error_band[:] = _rare(tracks, signals.miss)[0] + least
     habits.stuck_after[:] = np.where(
         habits.direction, np.inf, _stuck_after(tracks, signals.repeats)
     )
@@ -107,15 +110,32 @@ def _steps(tracks: Tracks, values: Floats) -> Floats:
     return steps
 
 
-def _rare(tracks: Tracks, sizes: Floats) -> Floats:
-    middle, high, rare = tracks.quantiles(sizes, 0.5, 0.9, _RARE)
-    most = np.where(high > middle, middle + _LONGEST_TAIL * (high - middle), np.inf)
-    return np.asarray(np.minimum(rare, most))
+def _rare(tracks: Tracks, sizes: Floats) -> tuple[Floats, Floats]:
+    """The size that one cell in a hundred reaches, and one that allows for a heavy tail too.
+
+    Both are medians over spells of the track, so a fault in training widens neither.
+    """
+    shortest = int(tracks.lengths.min())
+    if shortest < _FEWEST_SPELLS * _SHORT_SPELL:
+        middle, high, rare = tracks.quantiles(sizes, 0.5, 0.9, _RARE)
+        most = np.where(high > middle, middle + _LONGEST_TAIL * (high - middle), np.inf)
+        return np.minimum(rare, most), np.minimum(rare, most)
+    spells = _spells(tracks, sizes, max(_FEWEST_SPELLS, shortest // _SPELL))
+    found = row_quantiles(spells.reshape(-1, spells.shape[2]), _RARE, 1.0)
+    rare, peak = np.median(found.reshape(2, *spells.shape[:2]), axis=2)
+    return rare, np.maximum(rare, peak / _PEAK_OVER_RARE)
 
 
-def _creeps(grid: Floats, lengths: Indices) -> Mask:
-    places = np.arange(grid.shape[1] // _CREEP_PARTS * _CREEP_PARTS)
-    even = np.take_along_axis(grid, places * lengths[:, None] // len(places), axis=1)
+def _spells(tracks: Tracks, values: Floats, count: int) -> Floats:
+    """Tracks × `count` × cells. The cells of a shorter track are repeated to fill its spells."""
+    places = np.arange(tracks.lengths.max() // count * count)
+    cells = tracks.starts[:, None] + places * tracks.lengths[:, None] // len(places)
+    return values[cells].reshape(len(cells), count, -1)
+
+
+def _creeps(tracks: Tracks, departure: Floats) -> Mask:
+    grid, lengths = _spells(tracks, departure, _CREEP_PARTS), tracks.lengths
+    even = grid.reshape(len(grid), -1)
     (medians,) = row_quantiles(even.reshape(len(grid) * _CREEP_PARTS, -1), 0.5)
     low, high = row_quantiles(even, 1 - _RARE, _RARE)[:, :, None]
     chance = np.sqrt(1.6 * _CREEP_PARTS / lengths)  # how much the medians of noise would vary
@@ -131,10 +151,12 @@ def _least_span(tracks: Tracks, values: Floats, centre: Floats) -> Floats:
     steps = np.abs(_steps(tracks, values))
     moved = steps > 1e-9 * np.abs(values)
     finest = np.minimum.reduceat(np.where(moved, steps, np.inf), tracks.starts)
-    low, high = tracks.quantiles(values, 0.001, 0.999)
+    low, high = tracks.quantiles(values, 0.0002, 0.9998)
     apart = values.clip(tracks.each(low), tracks.each(high)) - tracks.each(centre)
     least = _LEAST_OF_SPREAD * np.sqrt(tracks.sums(apart**2) / tracks.lengths)
-    least = np.maximum(least, np.where(tracks.sums(moved) > 2, _LEAST_OF_STEP * finest, 0.0))
+    moves = tracks.sums(moved)
+    share = np.minimum(_LEAST_OF_STEP, _RARE_STEP * np.sqrt(moves / tracks.lengths))
+    least = np.maximum(least, share * np.where(moves > 2, finest, 0.0))
     return np.where(least > 1e-9 * np.abs(centre), least, 1e-4 * np.where(centre, abs(centre), 1.0))
 
 

@@ -16,7 +16,7 @@ from ocsvm_cli.features.series.habits import Habits, Memory
 from ocsvm_cli.features.series.tracks import Tracks
 
 # The spans of the moving averages, in rows.
-_FAST, _RECENT, _SLOW, _NOISE, _SWINGS = 3, 12, 500, 4, 8
+_FAST, _RECENT, _SLOW, _NOISE, _SWINGS = 3, 12, 1000, 4, 8
 # After a gap of this many paces, the last few values say nothing about the next.
 LONG_GAP = 30
 # A counter's rate is taken over a step of between this many paces.
@@ -25,12 +25,12 @@ _HOUR = 3600.0
 # A track with no habits is not judged until it has had this many cells.
 _WARM_UP = 10
 # Misses of over this many usual ones are compressed, so that a wild value is soon forgotten.
-_MISS_KNEE = 30.0
+_MISS_KNEE = 100.0
 _MOST_STUCK = 5.0
 LARGEST = 1e100
-_MOVED = 1.0
+_MOVED = 2.0
 _FOLLOW = 0.5
-_REACH = 1.0
+_REACH = 2.0
 
 
 class Findings(NamedTuple):
