@@ -13,7 +13,7 @@ from ocsvm_cli.arrays import Floats
 # distance. The incident cut is the cube root of the product of the oddness that one row in ten
 # has, and that one in a hundred has, times this factor. The root keeps the faults in training
 # from raising it much. All three were chosen on public series; see benchmarks/series.py.
-_INCIDENT_FACTOR = 8.5
+_INCIDENT_FACTOR = 7.0
 # The cut is further out after fewer rows than this, by the sixth root of the shortfall.
 _AMPLE_ROWS, _SHORTFALL_POWER = 5000, 1 / 6
 # The least oddness of those two kinds, as squared distances, for a series that hardly varies.

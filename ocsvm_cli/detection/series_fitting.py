@@ -65,7 +65,11 @@ def fit_with_time(
         doubted = _DOUBTED if purpose is defaults.NOVELTY else purpose.doubted
         core = sizes <= np.quantile(sizes, 1 - doubted)
         values, features = values[:, core], features[core]
-    counts = np.ones(len(features))
+    counts, moves = np.ones(len(features)), 2 * len(series.past.numbers)
+    if moves > 2 and (mixing := defaults.decorrelation(features[:, :moves], counts)) is not None:
+        past = series.past._replace(mixing=mixing)
+        encoder = Encoder((past, *encoder.blocks[1:]))
+        features = encoder.encode(values)
     variance = max(total_variance(features, counts), 1.0)
     design = Design(
         profile=profile,

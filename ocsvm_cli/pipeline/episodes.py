@@ -14,14 +14,11 @@ from ocsvm_cli.detection.series_reasons import LEAST_SHARE, UNSETTLED
 from ocsvm_cli.pipeline.incident import Moment
 
 # An episode goes on while its columns have this share of the oddness that would begin one.
-LASTING_SHARE = 0.5
+LASTING_SHARE = 0.4
 # Columns that turn odd within this share of the calm that would end an episode join it.
 _JOINING = 0.5
 # In the units of `Findings`: a column has settled under the first, and jumps over the second.
 _SETTLED, _JUMP = 1.0, 3.0
-_SUD = -1
-_BUSY = -1
-_OUT = 1
 _RISE_ROWS = 3  # that a jump may take
 
 
@@ -75,6 +72,16 @@ class Episode:
             self.unsettled = row.number
         return unrest > _JUMP and self.first < self.stirred >= row.number - _RISE_ROWS
 
+    def spreads(self, row: OddRow, others: list[int], *, own: float, gap: int) -> bool:
+        """Whether the other columns' oddness is part of this problem, and not a new one.
+
+        It is new if it comes suddenly, after the first few rows, and either outweighs the `own`
+        blame of the open episodes or finds this one settled.
+        """
+        sudden = max((row.unrest[column] for column in others), default=0.0) > _JUMP
+        stirring = row.number - self.unsettled <= gap // 3 and row.oddness < 2 * own
+        return row.number - self.first <= _JOINING * gap or stirring or not sudden
+
     def add(self, row: OddRow) -> None:
         """A flagged row."""
         worst = max(self.columns, key=row.blame.__getitem__)
@@ -114,9 +121,7 @@ def follow(episodes: list[Episode], row: OddRow, *, cut: float, gap: int) -> lis
     episodes[:] = [episode for episode in episodes if row.number - episode.last <= gap]
     flagged, free = row.oddness > cut, dict(enumerate(row.blame))
     owns = [sum(free.pop(column) for column in episode.columns) for episode in episodes]
-    sudden = max((row.unrest[column] for column in free), default=0.0) > _SUD
-    busy = episodes and row.number - episodes[-1].unsettled <= _BUSY and row.oddness - sum(owns) < _OUT * sum(owns)
-    if flagged and episodes and (row.number - episodes[-1].first <= _JOINING * gap or not sudden or busy):
+    if flagged and episodes and episodes[-1].spreads(row, list(free), own=sum(owns), gap=gap):
         least = LEAST_SHARE * max(row.blame)
         joining = [column for column, blame in free.items() if blame >= least]
         episodes[-1].columns += joining

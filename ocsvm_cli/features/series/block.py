@@ -14,6 +14,7 @@ from ocsvm_cli.features.series.signals import Findings
 _RARE_LENGTH = 2.6
 # Findings beyond this are compressed, so that one wild column does not drown the rest.
 _KNEE = 3.0
+_SHAPE_WEIGHT = 1.0
 
 
 class Context(NamedTuple):
@@ -43,6 +44,7 @@ class Past(NamedTuple):
     used: int  # the number of used columns, after which the context begins
     numbers: Indices  # their places among those
     shaped: Indices  # places in `numbers`
+    mixing: Floats | None = None  # of noise and shift: columns that move together count less
 
     @property
     def width(self) -> int:
@@ -63,23 +65,36 @@ class Past(NamedTuple):
         return Context(seconds, wall, group, turn, values[self.used + _BY_ROW :].reshape(shape))
 
     def encode(self, rows: Rows) -> Floats:
-        found = self.context(rows.values).findings
-        stuck = np.sqrt(np.square(found.stuck).sum(axis=0, keepdims=True))
-        features = np.concatenate([found.noise, found.shift, found.shape[self.shaped], stuck])
-        lengths: Floats = _RARE_LENGTH * _KNEE * np.arcsinh(features.T / _KNEE)
-        return lengths
+        features = self._lengths(self.context(rows.values).findings)
+        if self.mixing is not None:
+            features[:, : len(self.mixing)] = features[:, : len(self.mixing)] @ self.mixing
+        return features
 
     def blame(self, rows: Rows, squares: Floats, blame: Floats) -> None:
-        count, stuck = len(self.numbers), np.square(self.context(rows.values).findings.stuck.T)
+        """Mixing would spread the blame over innocent columns, so it goes by the findings."""
+        count, found = len(self.numbers), self.context(rows.values).findings
+        squares, stuck = np.square(self._lengths(found)), np.square(found.stuck.T)
         shares = stuck / (stuck.sum(axis=1, keepdims=True) + 1e-300)
         blame[:, self.numbers] += (
             squares[:, :count] + squares[:, count : 2 * count] + shares * squares[:, -1:]
         )
         blame[:, self.numbers[self.shaped]] += squares[:, 2 * count : -1]
 
+    def _lengths(self, found: Findings) -> Floats:
+        stuck = np.sqrt(np.square(found.stuck).sum(axis=0, keepdims=True))
+        features = np.concatenate([found.noise, found.shift, _SHAPE_WEIGHT * found.shape[self.shaped], stuck])
+        lengths: Floats = _RARE_LENGTH * _KNEE * np.arcsinh(features.T / _KNEE)
+        return lengths
+
     def save(self) -> dict[str, Any]:
-        return {"kind": "past", "used": self.used, "numbers": self.numbers, "shaped": self.shaped}
+        return {
+            "kind": "past",
+            "used": self.used,
+            "numbers": self.numbers,
+            "shaped": self.shaped,
+            "mixing": self.mixing,
+        }
 
     @classmethod
     def load(cls, saved: dict[str, Any]) -> Past:
-        return cls(saved["used"], saved["numbers"], saved["shaped"])
+        return cls(saved["used"], saved["numbers"], saved["shaped"], mixing=saved["mixing"])

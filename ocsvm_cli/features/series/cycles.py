@@ -144,7 +144,7 @@ def _choose(means: Floats, richest: int) -> tuple[Indices, Floats, Floats]:
         for curve in range(curves.max() + 1):
             # Where these days say nothing, the simpler cycle stands.
             if (some := curves[filled % 7] == curve).any():
-                median, others = _medians(means[:, some])
+                median, others = medians_over_days(means[:, some])
                 on = curves == curve
                 rough_week[:, on] = np.where(np.isnan(median), rough_week[:, on], median)
                 rough_unseen[:, some] = np.where(np.isnan(others), rough_unseen[:, some], others)
@@ -160,7 +160,7 @@ def _choose(means: Floats, richest: int) -> tuple[Indices, Floats, Floats]:
     return kind, week, whole_unseen
 
 
-def _medians(means: Floats) -> tuple[Floats, Floats]:
+def medians_over_days(means: Floats) -> tuple[Floats, Floats]:
     """Over the days (the middle axis): the median, and for each day that of the other days."""
     ordered = np.sort(means, axis=1)
     count = np.count_nonzero(~np.isnan(means), axis=1, keepdims=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
 
-PREDICTORS = 8
+PREDICTORS, HALF_HOURS = 8, 48
 
 
 class Habits(NamedTuple):
@@ -30,6 +30,7 @@ class Habits(NamedTuple):
     band: Floats  # how far values rarely are from what is expected
     growth: Floats  # how much the misses grow for each unit that the cycle rises
     stuck_after: Floats  # a suspicious number of equal values in a row
+    routine: Floats  # how much more is allowed at each time of day: HALF_HOURS × tracks
 
     @classmethod
     def untrained(cls, count: int) -> Habits:
@@ -51,6 +52,7 @@ class Habits(NamedTuple):
             band=np.zeros(count),
             growth=np.zeros(count),
             stuck_after=np.full(count, np.inf),
+            routine=np.ones((HALF_HOURS, count)),
         )
 
     def take(self, tracks: Indices) -> Habits:
@@ -72,7 +74,7 @@ class Habits(NamedTuple):
 _SAVED_HABITS = (
     *("known", "pace", "counter", "creeping", "direction", "centre", "weights", "error"),
     *("noise_usual", "noise_span", "shift_usual", "shift_span", "error_band", "band", "growth"),
-    "stuck_after",
+    *("stuck_after", "routine"),
 )
 
 # A track's memory, in its column's own units. These are departures from what was usual:

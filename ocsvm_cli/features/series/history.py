@@ -11,10 +11,12 @@ import numpy as np
 from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.features.groups import GroupName, group_key
 from ocsvm_cli.features.series.block import Context, Past
-from ocsvm_cli.features.series.habits import DEPARTURES, empty_memory
+from ocsvm_cli.features.series.habits import DEPARTURES, HALF_HOURS, empty_memory
+from ocsvm_cli.features.series.routine import allowing, half_hour
 from ocsvm_cli.features.series.series import Ending, Series
 from ocsvm_cli.features.series.signals import LARGEST, Signals, rates
 from ocsvm_cli.features.series.tracks import Part, Tracks, parts
+from ocsvm_cli.table.clocks import DATE
 from ocsvm_cli.threads import serial_blas, spread
 
 _WORTH_THREADS = 100_000  # cells
@@ -129,6 +131,9 @@ def measure(
         memory=memory,
     )
     findings = signals.findings()
+    if series.clock.kind == DATE:
+        routine = series.habits.routine[half_hour(wall) % HALF_HOURS, tracks.each(places)]
+        findings = allowing(findings, routine)
     memory["wall"][tracks.ids] = wall[tracks.starts + tracks.lengths - 1]
     if series.shapes:
         _measure_shapes(

@@ -9,6 +9,7 @@ import numpy as np
 from ocsvm_cli.arrays import Floats, Mask
 from ocsvm_cli.features.series.cycles import Cycles, fit_cycles
 from ocsvm_cli.features.series.habits import PREDICTORS, Habits, Memory
+from ocsvm_cli.features.series.routine import allowing, fit_routine
 from ocsvm_cli.features.series.shapes import Shape, find_periods, fit_shape
 from ocsvm_cli.features.series.signals import Findings, Signals
 from ocsvm_cli.features.series.tracks import Tracks, row_quantiles
@@ -30,7 +31,8 @@ _FEWEST_CHANGES = 20
 _RARE_STEP = 1.0
 _LONGEST_TAIL = 4.0
 _FEWEST_SPELLS, _SHORT_SPELL, _SPELL = 5, 100, 700
-_PEAK_OVER_RARE = 1.5
+_PEAK_OVER_RARE = 2.0
+_WHOLE_OVER_SPELL = 1.5
 _GROWTH_SHARE = 0.5
 
 
@@ -93,6 +95,9 @@ def learn(
     )
 
     findings, shapes = signals.findings(), {}
+    if wall is not None:
+        habits.routine[:], allowance = fit_routine(tracks, findings, wall)
+        findings = allowing(findings, allowance)
     periods = find_periods(tracks.padded(signals.departure)) * (habits.direction == 0)
     periods[(cycles.kind > 0) & (periods * habits.pace > DAY / 3)] = 0  # left over from the cycle
     for place in np.flatnonzero(periods).tolist():
@@ -123,6 +128,7 @@ def _rare(tracks: Tracks, sizes: Floats) -> tuple[Floats, Floats]:
     spells = _spells(tracks, sizes, max(_FEWEST_SPELLS, shortest // _SPELL))
     found = row_quantiles(spells.reshape(-1, spells.shape[2]), _RARE, 1.0)
     rare, peak = np.median(found.reshape(2, *spells.shape[:2]), axis=2)
+    rare = tracks.quantiles(sizes, _RARE)[0].clip(max=_WHOLE_OVER_SPELL * rare)
     return rare, np.maximum(rare, peak / _PEAK_OVER_RARE)
 
 
