@@ -21,6 +21,8 @@ from ocsvm_cli.detection.sample import Sample, read_sample
 from ocsvm_cli.detection.saved import load_model, save_model
 from ocsvm_cli.detection.series_fitting import fit_with_time
 from ocsvm_cli.detection.settings import Settings
+from ocsvm_cli.detection.replacement import check_replacement
+from ocsvm_cli.pipeline.flood import Flood
 from ocsvm_cli.errors import InputError, NotFittedError
 from ocsvm_cli.features.batch import Batch, Counts
 from ocsvm_cli.io.dialect import ReadOptions
@@ -215,8 +217,13 @@ class Detector(Estimator):
         grid = Grid(_listed(nu), _listed(width), _listed(gamma))
         return pd.DataFrame(self.sweeping(data, grid).columns())
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, replacing any old file all at once."""
+    def save(self, path: str | os.PathLike[str], *, force: bool = True) -> None:
+        """Write the model, replacing any old file all at once.
+
+        Without `force`, a model of the same columns that was trained on far more is kept.
+        """
+        if not force:
+            check_replacement(self.model, path)
         save_model(self.model, path)
 
     @classmethod
@@ -240,7 +247,7 @@ class Detector(Estimator):
         detector._model = model
         return detector
 
-    # The commands call the next four, which give the same results without pandas.
+    # The commands call the next five, which give the same results without pandas.
 
     @contextmanager
     def remembering(self, request: Request, streaming: bool = False) -> Iterator[State | None]:
@@ -297,6 +304,10 @@ class Detector(Estimator):
             return _incident_ranking(run, state, [sample.batch], depth)
         worst.feed(sample.batch)
         return worst.finish()
+
+    def flood(self, request: Request, counts: Counts) -> Flood | None:
+        """If a run of `stream` flagged far more rows than the model promised."""
+        return self._run(self.model, request).flood(counts)
 
     def sweeping(self, data: Any, grid: Grid) -> Sweep:
         if self.time is not None:
@@ -364,7 +375,7 @@ class Detector(Estimator):
 
 
 def _fit(source: Source, settings: Settings, purpose: Purpose) -> tuple[Model, Sample]:
-    sample = read_sample(source.tables, settings)
+    sample = read_sample(source.tables, settings, for_later=purpose is NOVELTY)
     if settings.time is not None:
         return fit_with_time(sample, settings, purpose)
     return fit_model(sample, settings, purpose), sample

@@ -8,7 +8,7 @@ from ocsvm_cli.report.summaries import fit_lines
 
 
 @command(
-    *READING, *FITTING, "alarm_rate", "json", "summary", required=("model",), writes_model=True
+    *READING, *FITTING, "alarm_rate", "json", "summary", "force", required=("model",), writes_model=True
 )
 def fit(session: Session) -> None:
     """Learn what is normal from mostly clean rows, and save the model.
@@ -16,12 +16,13 @@ def fit(session: Session) -> None:
     Examples:
       ocsvm fit last_week.csv -m web.joblib
       ocsvm fit logs/*.csv.gz -m web.joblib --alarm-rate 0.001 -x status
+      ocsvm fit last_month.csv -m fleet.joblib --time timestamp --by host
       ocsvm fit points.npy -m paper.joblib --nu 0.05 --width 0.5 --scale none
     """
     options, detector = session.options, session.new_detector()
     with progress(lambda: "Fitting", not options.quiet):
         session.counts = detector.fit(session.files).counts
-    detector.save(path := str(options.model))
+    detector.save(path := str(options.model), force=bool(options.force))
     facts = detector.inspect()
     if options.json:
         print(as_json(facts))

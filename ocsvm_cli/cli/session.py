@@ -17,6 +17,8 @@ from ocsvm_cli.cli.options import DIALECT, Options
 from ocsvm_cli.cli.output import as_json, say
 from ocsvm_cli.cli.signature import with_options
 from ocsvm_cli.detector import Detector
+from ocsvm_cli.detection.wording import names_text, percent_of
+from ocsvm_cli.pipeline.flood import Flood
 from ocsvm_cli.errors import InputError, explain
 from ocsvm_cli.features.batch import Counts
 from ocsvm_cli.io.atomic import check_folder, replacing
@@ -34,6 +36,7 @@ class Session:
         self.options = options
         self.counts = Counts()
         self.detector: Detector | None = None
+        self.flood: Flood | None = None
         self.scored = False  # training alone skips bad rows, even if told to flag them
 
     @property
@@ -86,6 +89,8 @@ class Session:
             "rows_read": self.counts.read,
             "rows_rejected": self.counts.rejected,
             "rows_flagged": self.counts.flagged,
+            "rows_seen_before": self.counts.seen,
+            "flood": self.flood,
             "incidents": self.counts.incidents if self.options.incidents else None,
             "model": self.options.model,
             "model_age_seconds": fitted_at and round(time.time() - fitted_at, 3),
@@ -144,7 +149,18 @@ def _running(options: Options, writes_model: bool) -> Iterator[Session]:
             f"ocsvm: {verb} {counts.rejected:,} of {counts.read:,} rows as bad; "
             f"the first is {printable(counts.first_rejection)}"
         )
+    if session.flood:
+        say(f"ocsvm: warning: {printable(_flood_words(session.flood))}")
     _write_summary(session, began, None)
+
+
+def _flood_words(flood: Flood) -> str:
+    share, expected = percent_of(flood["flagged_share"]), percent_of(flood["expected_share"])
+    moved = f", mostly for {names_text(flood['columns'])}" if flood["columns"] else ""
+    return (
+        f"{share} of the rows were flagged where {expected} was expected{moved}; "
+        "if that is the new normal, fit again"
+    )
 
 
 def _write_summary(session: Session, began: float, error: BaseException | None) -> None:

@@ -34,6 +34,7 @@ def stream(session: Session, predict: bool) -> bool:
             if direct and options.state and piece.counts.incidents:
                 with suppress(OSError):  # a pipe or a terminal has no disk to reach
                     os.fsync(sys.stdout.fileno())
+    session.flood = detector.flood(request, session.counts)
     return session.alert
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -66,6 +67,8 @@ class Counts(NamedTuple):
     flagged: int = 0
     first_rejection: str = ""
     incidents: int = 0
+    seen: int = 0  # by an earlier run, and so passed over
+    moved: tuple[tuple[str, float], ...] = ()  # in a flood: the rows that each column leads
 
     def plus(self, other: Counts) -> Counts:
         return Counts(
@@ -74,6 +77,8 @@ class Counts(NamedTuple):
             flagged=self.flagged + other.flagged,
             first_rejection=self.first_rejection or other.first_rejection,
             incidents=self.incidents + other.incidents,
+            seen=self.seen + other.seen,
+            moved=tuple((Counter(dict(self.moved)) + Counter(dict(other.moved))).items()),
         )
 
     @classmethod

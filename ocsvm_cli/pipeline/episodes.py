@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ocsvm_cli.detection.series_reasons import LEAST_SHARE, UNSETTLED
+from ocsvm_cli.detection.series_reasons import JUMPED, LEAST_SHARE, UNSETTLED
 from ocsvm_cli.pipeline.incident import Moment
 
 # An episode goes on while its columns have this share of the oddness that would begin one.
@@ -87,7 +87,8 @@ class Episode:
         worst = max(self.columns, key=row.blame.__getitem__)
         telling = row.symptoms[worst], row.blame[worst]
         self.level, self.echoes = min(self.level, row.level), self.echoes + 1
-        if telling[0] != UNSETTLED or not self.rows:
+        echo = telling[0] == UNSETTLED or telling[0] == JUMPED < self.telling[0]
+        if not (echo and self.rows):
             self.end, self.rows, self.echoes = row.moment, self.rows + self.echoes, 0
         if telling > self.telling:
             self.telling, self.witness = telling, row

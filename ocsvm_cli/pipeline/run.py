@@ -12,6 +12,7 @@ from ocsvm_cli.detection.model import Cut, Model
 from ocsvm_cli.detection.reasons import Explainer
 from ocsvm_cli.detection.series_reasons import SeriesExplainer
 from ocsvm_cli.features.batch import Batch, Counts
+from ocsvm_cli.pipeline.flood import SAMPLE_ROWS, Flood, find_flood, first_columns, is_flood
 from ocsvm_cli.pipeline.new_groups import reporting_new_groups
 from ocsvm_cli.pipeline.result import Result
 from ocsvm_cli.pipeline.state import State
@@ -65,7 +66,7 @@ class Run(NamedTuple):
                 added["prediction"] = np.where(flagged[rows], -1, 1)
             if self.request.explain:
                 added["reasons"] = self.reasons(shown, flagged[rows])
-            counts = Counts.of(batch, int(flagged.sum()))
+            counts = self.counts(batch, flagged)
             yield Result(shown, rows=rows, added=added | self.errors(shown), counts=counts)
             if state and state.paused():
                 state.checkpoint()
@@ -95,10 +96,29 @@ class Run(NamedTuple):
         explainer = SeriesExplainer(self.model) if self.model.series else Explainer(self.model)
         return explainer.reasons(batch, flagged)
 
+    def counts(self, batch: Batch, flagged: Mask) -> Counts:
+        counts = Counts.of(batch, int(flagged.sum()))
+        counts = counts._replace(seen=int(np.count_nonzero(~self._unseen(batch))))
+        if self.request.incidents or not is_flood(counts, *self._promise()):
+            return counts
+        rows = np.flatnonzero(flagged & ~batch.bad)
+        some = rows[:: 1 + len(rows) // SAMPLE_ROWS]
+        reasons = self.reasons(batch.take(some), flagged[some])
+        names = [column.name for column in self.model.schema.columns]
+        return counts._replace(moved=tuple(first_columns(reasons, names, len(rows)).items()))
+
+    def flood(self, counts: Counts) -> Flood | None:
+        """If these counts of a whole run are far beyond what the model promised."""
+        return None if self.request.incidents else find_flood(counts, *self._promise())
+
     def errors(self, batch: Batch) -> dict[str, Any]:
         if self.on_bad_row != "flag":
             return {}
         return {"error": [batch.causes.get(row, "") for row in range(batch.height)]}
+
+    def _promise(self) -> tuple[float, bool]:
+        """The share of normal rows that is flagged, and whether bad rows are flagged too."""
+        return self.model.calibration.alarm_rate(self.cut.alarm), self.on_bad_row == "flag"
 
     def _unseen(self, batch: Batch) -> Mask:
         series = self.model.series

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.detection.model import Model
 from ocsvm_cli.features.batch import Batch, join_batches
-from ocsvm_cli.features.groups import find_groups
+from ocsvm_cli.features.groups import find_groups, group_words
+from ocsvm_cli.errors import OcsvmWarning
 from ocsvm_cli.features.series.history import History
 from ocsvm_cli.features.series.series import with_times
 from ocsvm_cli.pipeline.seen import Seen
@@ -31,6 +33,7 @@ class Timeline:
         self.history = History(model.series, names)
         self.seen: Seen | None = None  # only a run with a state passes over rows
         self._latest = -np.inf  # the time of the last row that had one
+        self._told = False
 
     def batches(self, tables: Iterable[Table]) -> Iterator[Batch]:
         stamped, first = map(self._stamp, tables), True
@@ -47,9 +50,23 @@ class Timeline:
         batch, times = with_times(Batch(table, *schema.read(table)), schema, self._series.clock)
         values, found = past.with_room(batch.values), find_groups(schema, table)
         context = past.context(values)
+        known = len(self.history.names)
         context.group[:] = self.history.numbers(found.names)[found.rows]
+        self._tell_of_new(np.unique(context.group[~batch.bad & (context.group >= known)]))
         context.seconds[:], context.wall[:] = self._filled(times.seconds), times.wall
         return batch._replace(values=values)
+
+    def _tell_of_new(self, groups: Floats) -> None:
+        """Once in a run; and with a state, in the first run that has them."""
+        if len(groups) and not self._told:
+            self._told = True
+            name = group_words(self._model.schema, self.history.names[int(groups[0])])
+            more = f", as are {len(groups) - 1:,} more" * (len(groups) > 1)
+            warnings.warn(
+                f"{name} is new{more}; until a refit, a new group is judged by its own recent rows",
+                OcsvmWarning,
+                stacklevel=2,
+            )
 
     def _filled(self, seconds: Floats) -> Floats:
         """A row with no time is bad, but takes that of the row before so that it is known again."""

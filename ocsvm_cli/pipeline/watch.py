@@ -44,7 +44,7 @@ class Watch:
         run, incidents = self._run, self._state.incidents
         levels = run.levels(batch, incidents.bar)
         found = incidents.feed(batch, levels, np.flatnonzero(run.kept(batch)))
-        return found, Counts.of(batch, int(run.flagged(batch, levels).sum()))
+        return found, run.counts(batch, run.flagged(batch, levels))
 
     def _result(self, found: Sequence[Incident], batch: Batch, counts: Counts) -> Result:
         model = self._run.model

@@ -14,10 +14,9 @@ from ocsvm_cli.features.series.signals import Findings
 _RARE_LENGTH = 2.6
 # Findings beyond this are compressed, so that one wild column does not drown the rest.
 _KNEE = 3.0
-_SHAPE_WEIGHT = 1.0
 
 
-class Context(NamedTuple):
+class SeriesContext(NamedTuple):
     """Views of a batch's values. The first four have an entry for each row."""
 
     seconds: Floats
@@ -32,7 +31,7 @@ class Context(NamedTuple):
         return Findings(*self.cells)
 
 
-_BY_ROW = len(Context._fields) - 1
+_BY_ROW = len(SeriesContext._fields) - 1
 
 
 class Past(NamedTuple):
@@ -59,10 +58,10 @@ class Past(NamedTuple):
         found.measured[:] = found.expected[:] = found.forecast[:] = np.nan
         return wider
 
-    def context(self, values: Floats) -> Context:
+    def context(self, values: Floats) -> SeriesContext:
         seconds, wall, group, turn = values[self.used : self.used + _BY_ROW]
         shape = (len(Findings._fields), len(self.numbers), values.shape[1])
-        return Context(seconds, wall, group, turn, values[self.used + _BY_ROW :].reshape(shape))
+        return SeriesContext(seconds, wall, group, turn, values[self.used + _BY_ROW :].reshape(shape))
 
     def encode(self, rows: Rows) -> Floats:
         features = self._lengths(self.context(rows.values).findings)
@@ -82,7 +81,7 @@ class Past(NamedTuple):
 
     def _lengths(self, found: Findings) -> Floats:
         stuck = np.sqrt(np.square(found.stuck).sum(axis=0, keepdims=True))
-        features = np.concatenate([found.noise, found.shift, _SHAPE_WEIGHT * found.shape[self.shaped], stuck])
+        features = np.concatenate([found.noise, found.shift, found.shape[self.shaped], stuck])
         lengths: Floats = _RARE_LENGTH * _KNEE * np.arcsinh(features.T / _KNEE)
         return lengths
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.features.groups import GroupName, group_key
-from ocsvm_cli.features.series.block import Context, Past
+from ocsvm_cli.features.series.block import SeriesContext, Past
 from ocsvm_cli.features.series.habits import DEPARTURES, HALF_HOURS, empty_memory
 from ocsvm_cli.features.series.routine import allowing, half_hour
 from ocsvm_cli.features.series.series import Ending, Series
@@ -107,7 +107,7 @@ def read_numbers(values: Floats, past: Past) -> Floats:
 
 
 def measure(
-    series: Series, part: Part, *, numbers: Floats, context: Context, ending: Ending
+    series: Series, part: Part, *, numbers: Floats, context: SeriesContext, ending: Ending
 ) -> None:
     """Write the findings of one part's cells into `context`, and move `ending` past them."""
     tracks, values = Tracks(part.track), numbers[part.column, part.row]

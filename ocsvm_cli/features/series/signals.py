@@ -27,17 +27,20 @@ _WARM_UP = 10
 # Misses of over this many usual ones are compressed, so that a wild value is soon forgotten.
 _MISS_KNEE = 100.0
 _MOST_STUCK = 5.0
-LARGEST = 1e100
+# A track has moved when its recent mean is this many bands from what is usual.
 _MOVED = 2.0
-_FOLLOW = 0.5
+# The last few values count as at most this many times as far off as the latest is.
 _REACH = 2.0
+# A miss raises the long mean of the misses as if it were at most this many usual ones.
+_MOST_MISSES = 5.0
+LARGEST = 1e100  # values are held to this, so that their squares can be added up
 
 
 class Findings(NamedTuple):
     """By cell. The first four are the features: 0 is usual, and 1 is about one row in a hundred."""
 
     noise: Floats  # the recent misses of the forecast
-    shift: Floats  # the last few values, against both training and the last few hundred
+    shift: Floats  # the last few values, against both training and the last thousand or so
     stuck: Floats
     shape: Floats
     measured: Floats  # the value, or a counter's rise for each unit of time
@@ -228,10 +231,10 @@ class Signals:
     def _unit(self) -> Floats:
         """The miss to expect. It follows, by half, a track that has become noisier for good."""
         known, trained = self._each(self._habits.known), self._each(self._habits.error)
-        misses = np.minimum(np.abs(self.error) / self.spread, np.where(known, 5 * trained, np.inf))
+        misses = np.minimum(np.abs(self.error) / self.spread, np.where(known, _MOST_MISSES * trained, np.inf))
         memory, fresh = self._memory["misses"], trained * known
         lately = self._far.average(misses, _SLOW, memory=memory, fresh=fresh)[0]
-        unit: Floats = trained * np.maximum(lately / trained, 1.0) ** _FOLLOW * self.spread
+        unit: Floats = trained * np.sqrt(np.maximum(lately / trained, 1.0)) * self.spread
         if known.all():
             return unit
         weight = 1 - (1 - 1 / _SLOW) ** np.maximum(self._age, 1.0)

@@ -89,6 +89,12 @@ class Tracks:
         after = grid.reshape(-1)[places]
         return self.previous(after, memory, fresh), after
 
+    def steps(self, values: Floats) -> Floats:
+        """From the cell before; NaN at the start of a stretch."""
+        steps: Floats = np.diff(values, prepend=np.nan)
+        steps[self.starts] = np.nan
+        return steps
+
     def padded(self, values: Floats) -> Floats:
         """A row for each stretch, filled out with NaN."""
         width = int(self.lengths.max(initial=1))

@@ -9,7 +9,7 @@ from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.batch import Batch
 from ocsvm_cli.features.groups import Groups, find_groups
 from ocsvm_cli.features.schema import NUMBER, Schema
-from ocsvm_cli.features.series.block import Context, Past
+from ocsvm_cli.features.series.block import SeriesContext, Past
 from ocsvm_cli.features.series.cycles import Cycles, join_cycles
 from ocsvm_cli.features.series.habits import Habits, empty_memory
 from ocsvm_cli.features.series.history import measure, read_numbers
@@ -83,7 +83,7 @@ def fit_series(
 class _Learner:
     """Fills in a series and a context, a part at a time. No two parts write to the same place."""
 
-    def __init__(self, series: Series, numbers: Floats, context: Context) -> None:
+    def __init__(self, series: Series, numbers: Floats, context: SeriesContext) -> None:
         self._series, self._numbers, self._context = series, numbers, context
         share = _ALL_WINDOWS // len(series.habits.known)
         self._most_windows = min(max(share, _FEWEST_WINDOWS), _MOST_WINDOWS)
@@ -146,7 +146,7 @@ def _attendance(group: Indices, seconds: Floats, *, rows: Indices, count: int) -
     pace, patience, last = np.full((3, count + 1), np.inf)
     for part in parts(seconds[None], group, rows):
         tracks, times = Tracks(part.track), seconds[part.row]
-        gaps = np.nan_to_num(tracks.padded(times - tracks.previous(times, last.copy())), neginf=0.0)
+        gaps = np.nan_to_num(tracks.padded(tracks.steps(times)))
         second = np.sort(gaps, axis=1)[:, -2:][:, 0]
         found = find_paces(tracks, times)
         pace[tracks.ids] = np.where(found > 0, found, np.inf)
