@@ -17,17 +17,17 @@ from ocsvm_cli.detection.defaults import NOVELTY, RANKING, Purpose
 from ocsvm_cli.detection.fitting import fit_model
 from ocsvm_cli.detection.inspection import DEFAULT_DELTA, Description, describe, describe_with_bound
 from ocsvm_cli.detection.model import Cut, Model
+from ocsvm_cli.detection.replacement import check_replacement
 from ocsvm_cli.detection.sample import Sample, read_sample
 from ocsvm_cli.detection.saved import load_model, save_model
 from ocsvm_cli.detection.series_fitting import fit_with_time
 from ocsvm_cli.detection.settings import Settings
-from ocsvm_cli.detection.replacement import check_replacement
-from ocsvm_cli.pipeline.flood import Flood
 from ocsvm_cli.errors import InputError, NotFittedError
 from ocsvm_cli.features.batch import Batch, Counts
 from ocsvm_cli.io.dialect import ReadOptions
 from ocsvm_cli.io.state_file import locked
 from ocsvm_cli.pipeline.evaluation import Evaluation, Measures
+from ocsvm_cli.pipeline.flood import Flood
 from ocsvm_cli.pipeline.ranking import DEFAULT_TOP, Depth, Ranking, Worst, shortlists
 from ocsvm_cli.pipeline.result import Result, join_results
 from ocsvm_cli.pipeline.run import Request, Run

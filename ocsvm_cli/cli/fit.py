@@ -8,7 +8,14 @@ from ocsvm_cli.report.summaries import fit_lines
 
 
 @command(
-    *READING, *FITTING, "alarm_rate", "json", "summary", "force", required=("model",), writes_model=True
+    *READING,
+    *FITTING,
+    "alarm_rate",
+    "json",
+    "summary",
+    "force",
+    required=("model",),
+    writes_model=True,
 )
 def fit(session: Session) -> None:
     """Learn what is normal from mostly clean rows, and save the model.

@@ -16,13 +16,13 @@ import pyarrow as pa
 from ocsvm_cli.cli.options import DIALECT, Options
 from ocsvm_cli.cli.output import as_json, say
 from ocsvm_cli.cli.signature import with_options
-from ocsvm_cli.detector import Detector
 from ocsvm_cli.detection.wording import names_text, percent_of
-from ocsvm_cli.pipeline.flood import Flood
+from ocsvm_cli.detector import Detector
 from ocsvm_cli.errors import InputError, explain
 from ocsvm_cli.features.batch import Counts
 from ocsvm_cli.io.atomic import check_folder, replacing
 from ocsvm_cli.io.streams import STDIN
+from ocsvm_cli.pipeline.flood import Flood
 from ocsvm_cli.pipeline.run import Request
 from ocsvm_cli.pipeline.source import Files
 from ocsvm_cli.text import printable

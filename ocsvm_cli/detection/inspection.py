@@ -43,6 +43,7 @@ class Description(TypedDict):
     rows_rejected: int
     title_lines: int
     missing_codes: list[float]
+    series_options: str
     sampled: bool
     ocsvm_version: str
     fitted_at: str
@@ -91,6 +92,7 @@ def describe(model: Model) -> Description:
         "rows_rejected": data.rows_rejected,
         "title_lines": data.title_lines,
         "missing_codes": list(data.missing_codes),
+        "series_options": data.series_options,
         "sampled": facts.sampled,
         "ocsvm_version": facts.ocsvm_version,
         "fitted_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(facts.fitted_at)),

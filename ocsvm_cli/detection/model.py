@@ -36,6 +36,7 @@ class DataFacts(NamedTuple):
     rows_rejected: int
     title_lines: int
     missing_codes: tuple[float, ...]
+    series_options: str = ""  # that would suit the file, if it is plainly a series
 
 
 class FitFacts(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats
 from ocsvm_cli.detection.model import DataFacts
+from ocsvm_cli.detection.series_hints import notice_series
 from ocsvm_cli.detection.settings import Settings
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.batch import Batch, Counts
@@ -30,8 +31,13 @@ class Sample(NamedTuple):
     context: Context
 
 
-def read_sample(tables: Callable[[], Iterable[Table]], settings: Settings) -> Sample:
-    """`tables` reads the file from its start each time that it is called."""
+def read_sample(
+    tables: Callable[[], Iterable[Table]], settings: Settings, for_later: bool = False
+) -> Sample:
+    """`tables` reads the file from its start each time that it is called.
+
+    `for_later` says that the model is to judge later rows, and not these.
+    """
     table = concatenate(list(tables()))
     name = table.sources[0].name
     if not table.height:
@@ -54,6 +60,10 @@ def read_sample(tables: Callable[[], Iterable[Table]], settings: Settings) -> Sa
         batch.values[np.isin(batch.values, codes)] = np.nan
     if batch.causes and settings.on_bad_row == "fail":
         raise batch.first_error()
+    series_options = ""
+    if for_later and settings.calibrated and settings.time is None:
+        named = bool(settings.columns or settings.only_high or settings.only_low)
+        schema, batch, series_options = notice_series(schema, batch, keep_counters=named)
     context = (
         fit_context(batch, schema) if settings.contextual and settings.time is None else Context()
     )
@@ -67,6 +77,7 @@ def read_sample(tables: Callable[[], Iterable[Table]], settings: Settings) -> Sa
         rows_rejected=len(batch.causes),
         title_lines=max(table.sources[0].preamble - table.named, 0),
         missing_codes=tuple(codes),
+        series_options=series_options,
     )
     return Sample(
         schema, batch, values=values, counts=Counts.of(batch), facts=facts, context=context

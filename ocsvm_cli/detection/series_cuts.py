@@ -20,6 +20,8 @@ _AMPLE_ROWS, _SHORTFALL_POWER = 5000, 1 / 6
 _LEAST_TENTH, _LEAST_HUNDREDTH = 1.0, 3.0
 # Among rows that may hold many faults, the second is taken to be at most this many times the first.
 _DIRTY_RATIO = 3.0
+# Such rows also train a tighter model, under which the normal ones lie further out.
+_DIRTY_CAUTION = 1.3
 # Odd rows come in runs, so a rate that leaves fewer than this many rows beyond the cut rests on
 # about one event. The tail is then taken to be exponential.
 _FEWEST_BEYOND = 4.0
@@ -56,5 +58,6 @@ def fit_tail(levels: Floats, gamma: float, dirty: bool) -> Tail:
     hundredth = max((usual - lower[1]) / gamma, _LEAST_HUNDREDTH)
     believed = min(hundredth, _DIRTY_RATIO * tenth) if dirty else hundredth
     caution = max(_AMPLE_ROWS / len(levels), 1.0) ** _SHORTFALL_POWER
+    caution *= _DIRTY_CAUTION if dirty else 1.0
     incident = _INCIDENT_FACTOR * (tenth * believed) ** (1 / 3) * caution
     return Tail(best, usual, rare=usual - gamma * hundredth, incident=usual - gamma * incident)

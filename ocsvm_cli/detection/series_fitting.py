@@ -21,6 +21,7 @@ from ocsvm_cli.features.profile import Profile, fit_profile
 from ocsvm_cli.features.schema import LABEL, Schema
 from ocsvm_cli.features.series.series import Series, time_place, with_times
 from ocsvm_cli.features.series.training import fit_series
+from ocsvm_cli.features.shapes import decorrelation
 from ocsvm_cli.svm.machine import Machine
 from ocsvm_cli.svm.training import TrainingSet, total_variance
 from ocsvm_cli.table.clocks import settle_clock
@@ -66,7 +67,7 @@ def fit_with_time(
         core = sizes <= np.quantile(sizes, 1 - doubted)
         values, features = values[:, core], features[core]
     counts, moves = np.ones(len(features)), 2 * len(series.past.numbers)
-    if moves > 2 and (mixing := defaults.decorrelation(features[:, :moves], counts)) is not None:
+    if moves > 2 and (mixing := decorrelation(features[:, :moves])).ndim == 2:
         past = series.past._replace(mixing=mixing)
         encoder = Encoder((past, *encoder.blocks[1:]))
         features = encoder.encode(values)

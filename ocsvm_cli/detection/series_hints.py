@@ -25,9 +25,10 @@ _OWN_TIME = 0.95
 _EVEN_STEPS = 0.7
 
 
-def notice_series(schema: Schema, batch: Batch) -> tuple[Schema, Batch, str]:
-    """Both without their counters, which would only ever grow away from training; and the options
-    that would read the file as a series, or "" if it is not plainly one.
+def notice_series(schema: Schema, batch: Batch, keep_counters: bool) -> tuple[Schema, Batch, str]:
+    """Both without their counters, which would only ever grow away from training.
+
+    Last come the options that would read the file as a series, or "" if it is not plainly one.
     """
     column = next((column for column in schema.columns if column.why == TIMESTAMP), None)
     if column is None or batch.height < 2 * FEWEST_CELLS:
@@ -38,13 +39,17 @@ def notice_series(schema: Schema, batch: Batch) -> tuple[Schema, Batch, str]:
         seconds = read_times(cells, settle_clock(cells, column.name)).seconds
         if found := _find_series(schema, some, seconds):
             by, tracks, rows = found
-            steps, pace = tracks.steps(seconds[rows]), tracks.each(find_paces(tracks, seconds[rows]))
+            steps, pace = (
+                tracks.steps(seconds[rows]),
+                tracks.each(find_paces(tracks, seconds[rows])),
+            )
             options = ["--time", column.name, *(["--by", ",".join(by)] if by else [])]
             even = np.mean(np.abs(steps - pace) < pace / 5) >= _EVEN_STEPS
             counters = [
                 place
                 for place, used in enumerate(schema.used)
                 if used.role == NUMBER
+                and not keep_counters
                 and find_counters(tracks, some.values[place, rows], seconds[rows]).mean() >= 0.5
             ]
             return *_without(schema, batch, counters), shlex.join(options) if even else ""
@@ -62,7 +67,9 @@ def _find_series(
         for places in combinations(categories[:_MOST_CATEGORIES], count):
             group = base
             for place in places:
-                group = group * (len(schema.used[place].choices) + 1) + batch.values[place].astype(int)
+                group = group * (len(schema.used[place].choices) + 1) + batch.values[place].astype(
+                    int
+                )
             rows = timed[np.lexsort((seconds[timed], group[timed]))]
             tracks = Tracks(group[rows])
             apart = np.mean(tracks.steps(seconds[rows]) != 0) >= _OWN_TIME

@@ -62,7 +62,7 @@ class Shapes:
         count, mixings = len(self._two_sided), []
         for kind, before in enumerate(self.mixings[: self._kinds] if count else []):
             part = features[:, kind * count : (kind + 1) * count]
-            mixing = _decorrelation(part[core])
+            mixing = decorrelation(part[core])
             if variance := float(np.dot(part[core], mixing).var(axis=0).mean()):
                 mixing = mixing * (before / np.sqrt(variance))
             part[:] = np.dot(part, mixing)
@@ -137,7 +137,7 @@ def _rarity(counts: Floats) -> Floats:
     return rarity
 
 
-def _decorrelation(features: Floats) -> Floats:
+def decorrelation(features: Floats) -> Floats:
     """A symmetric matrix that partly whitens the features, so that broken correlations show.
 
     Being symmetric, it keeps each feature close to its own column. The fewer rows there are to a

@@ -29,7 +29,8 @@ def first_columns(reasons: Sequence[str], names: Sequence[str], rows: int) -> di
     """How many of `rows` flagged rows each column leads, from the reasons of a sample of them."""
     longest_first = sorted(names, key=len, reverse=True)
     leaders = Counter(
-        next((name for name in longest_first if text.startswith(name + " ")), "") for text in reasons
+        next((name for name in longest_first if text.startswith(name + " ")), "")
+        for text in reasons
     )
     return {name: count * rows / len(reasons) for name, count in leaders.items() if name}
 
@@ -48,4 +49,7 @@ def find_flood(counts: Counts, expected_share: float, bad_flagged: bool) -> Floo
 
 def _scored(counts: Counts, bad_flagged: bool) -> tuple[int, int]:
     """The rows that were flagged for their values, and all that were scored."""
-    return counts.flagged - counts.rejected * bad_flagged, counts.read - counts.rejected - counts.seen
+    return (
+        counts.flagged - counts.rejected * bad_flagged,
+        counts.read - counts.rejected - counts.seen,
+    )

@@ -9,9 +9,9 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.detection.model import Model
+from ocsvm_cli.errors import OcsvmWarning
 from ocsvm_cli.features.batch import Batch, join_batches
 from ocsvm_cli.features.groups import find_groups, group_words
-from ocsvm_cli.errors import OcsvmWarning
 from ocsvm_cli.features.series.history import History
 from ocsvm_cli.features.series.series import with_times
 from ocsvm_cli.pipeline.seen import Seen

@@ -61,6 +61,8 @@ def data_lines(facts: Description, every_column: bool = False) -> list[Line]:
     if codes := facts["missing_codes"]:
         spelt = ", ".join(code_text(code) for code in codes)
         lines.append(("Missing", f"{spelt} is taken as a code for no reading (--na '' keeps it)"))
+    if options := facts["series_options"]:
+        lines.append(("Series", f"{options} would judge each row against its past"))
     return lines + (series_lines(facts["series"]) if facts["series"] else [])
 
 

@@ -61,7 +61,9 @@ class Past(NamedTuple):
     def context(self, values: Floats) -> SeriesContext:
         seconds, wall, group, turn = values[self.used : self.used + _BY_ROW]
         shape = (len(Findings._fields), len(self.numbers), values.shape[1])
-        return SeriesContext(seconds, wall, group, turn, values[self.used + _BY_ROW :].reshape(shape))
+        return SeriesContext(
+            seconds, wall, group, turn, values[self.used + _BY_ROW :].reshape(shape)
+        )
 
     def encode(self, rows: Rows) -> Floats:
         features = self._lengths(self.context(rows.values).findings)

@@ -22,6 +22,8 @@ _WEEKS, _ENOUGH_SLOTS = 8, 20_000
 _SMOOTHINGS = (1, 3, 9, 27, 81)  # in slots; none is used that is over an eighth of a day
 # A richer kind of cycle must cut the error on days that it has not seen to this share.
 _WORTHWHILE = 0.96
+# What it leaves may have this many times the values' squared steps. With more, it is only chance.
+_MOST_JERKS = 3.0
 
 
 class Cycles(NamedTuple):
@@ -136,7 +138,7 @@ def _choose(means: Floats, richest: int) -> tuple[Indices, Floats, Floats]:
         np.zeros((count, 7, slots)),
         np.zeros(means.shape),
     )
-    least = error(unseen)
+    least, jerks = error(unseen), _jerks(means)
     rough_week, rough_unseen = week.copy(), unseen.copy()
     widths = [width for width in _SMOOTHINGS if width == 1 or 8 * width <= slots]
     for candidate in range(DAILY, richest + 1):
@@ -153,11 +155,19 @@ def _choose(means: Floats, richest: int) -> tuple[Indices, Floats, Floats]:
         for width in widths:
             guess = _smooth(rough_unseen, width)
             better = (errors := error(guess)) < least
+            better[better] = _jerks(means[better] - guess[better]) <= _MOST_JERKS * jerks[better]
             kind[better], least[better], unseen[better] = candidate, errors[better], guess[better]
             week[better] = _smooth(rough_week[better], width)
         least[least == bar] /= _WORTHWHILE
     whole_unseen[:, filled] = unseen
     return kind, week, whole_unseen
+
+
+def _jerks(means: Floats) -> Floats:
+    """For each track, the sum of the squared steps from slot to slot."""
+    steps = np.diff(means.reshape(len(means), means.shape[1] * means.shape[2]), axis=1)
+    steps[np.isnan(steps)] = 0.0
+    return np.asarray(np.einsum("ij,ij->i", steps, steps))
 
 
 def medians_over_days(means: Floats) -> tuple[Floats, Floats]:

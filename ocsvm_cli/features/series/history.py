@@ -10,7 +10,7 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.features.groups import GroupName, group_key
-from ocsvm_cli.features.series.block import SeriesContext, Past
+from ocsvm_cli.features.series.block import Past, SeriesContext
 from ocsvm_cli.features.series.habits import DEPARTURES, HALF_HOURS, empty_memory
 from ocsvm_cli.features.series.routine import allowing, half_hour
 from ocsvm_cli.features.series.series import Ending, Series

@@ -8,18 +8,19 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Mask
 from ocsvm_cli.features.series.cycles import Cycles, fit_cycles
+from ocsvm_cli.features.series.forecast import learn_forecast
 from ocsvm_cli.features.series.habits import Habits, Memory
 from ocsvm_cli.features.series.routine import allowing, fit_routine
 from ocsvm_cli.features.series.shapes import Shape, find_periods, fit_shape
 from ocsvm_cli.features.series.signals import Findings, Signals
+from ocsvm_cli.features.series.spans import RARE, creeps, least_span, reach, stuck_after, trend
 from ocsvm_cli.features.series.tracks import Tracks
-from ocsvm_cli.features.series.forecast import learn_forecast
-from ocsvm_cli.features.series.spans import RARE, creeps, least_span, reach, stuck_after
 from ocsvm_cli.table.clock_fields import DAY
 
 FEWEST_CELLS = 20  # for a track to have habits of its own
 # A counter rises at least this often, and this many times for each time that it falls.
 _FEWEST_RISES, _RISES_FOR_A_FALL = 5, 20
+_FIRST_BAND = 100.0  # in least spans: about a standard deviation, until the band is learnt
 
 
 class Learnt(NamedTuple):
@@ -57,11 +58,14 @@ def learn(
     habits.known[:] = True
     (habits.centre[:],) = tracks.quantiles(values, 0.5)
     usual, cycles = tracks.each(habits.centre), Cycles.flat(len(tracks.ids))
+    line = trend(tracks, values)  # it would pass for a cycle with a step at midnight
     if wall is not None:
-        cycles, expected = fit_cycles(tracks, values - usual, wall=wall, pace=habits.pace)
+        cycles, expected = fit_cycles(tracks, values - usual - line, wall=wall, pace=habits.pace)
         usual = usual + expected
+    least = least_span(tracks, values, centre=habits.centre, line=line)
+    habits.band[:] = _FIRST_BAND * least
     signals = Signals(tracks, values, usual=usual, seconds=seconds, habits=habits, memory=memory)
-    _learn_sizes(tracks, signals, habits)
+    _learn_sizes(tracks, signals, habits=habits, least=least)
     findings, shapes = signals.findings(), {}
     if wall is not None:
         habits.routine[:], allowance = fit_routine(tracks, findings, wall)
@@ -77,10 +81,9 @@ def learn(
     return Learnt(cycles, shapes, findings=findings, departure=signals.departure)
 
 
-def _learn_sizes(tracks: Tracks, signals: Signals, habits: Habits) -> None:
+def _learn_sizes(tracks: Tracks, signals: Signals, *, habits: Habits, least: Floats) -> None:
     """The order matters: each signal is worked out from the habits that are learnt before it."""
     habits.creeping[:] = creeps(tracks, signals.departure)
-    least = least_span(tracks, signals.values, habits.centre)
     learn_forecast(tracks, signals, habits=habits, least=least)
     apart = np.abs(signals.departure - signals.base) / signals.spread
     habits.band[:] = reach(tracks, apart).rare + least

@@ -27,7 +27,9 @@ def half_hour(wall: Floats) -> Indices:
 def fit_routine(tracks: Tracks, found: Findings, wall: Floats) -> tuple[Floats, Floats]:
     """The allowance by half hour and track, and each cell's as the other days give it."""
     slot = half_hour(wall)
-    first, last = (end.reduceat(slot, tracks.starts) // HALF_HOURS for end in (np.minimum, np.maximum))
+    first, last = (
+        end.reduceat(slot, tracks.starts) // HALF_HOURS for end in (np.minimum, np.maximum)
+    )
     # With fewer cells than half hours, a cell has no neighbours that the cycle does not know.
     fit = (last - first >= _FEWEST_DAYS) & (tracks.lengths > _FEWEST_DAYS * HALF_HOURS)
     routine, by_cell = np.ones((len(fit), HALF_HOURS)), np.ones(len(wall))
@@ -40,7 +42,9 @@ def fit_routine(tracks: Tracks, found: Findings, wall: Floats) -> tuple[Floats, 
     worst = np.full((int(fit.sum()), days * HALF_HOURS), -1.0)
     np.maximum.at(worst.reshape(-1), place, np.maximum(found.noise, np.abs(found.shift))[cells])
     near = np.max([worst, np.roll(worst, 1, axis=1), np.roll(worst, -1, axis=1)], axis=0)
-    usual, others = medians_over_days(np.where(near < 0, np.nan, near).reshape(-1, days, HALF_HOURS))
+    usual, others = medians_over_days(
+        np.where(near < 0, np.nan, near).reshape(-1, days, HALF_HOURS)
+    )
     routine[fit] = np.fmax(usual[:, 0] / _ROUTINE_SIZE, 1.0)
     by_cell = routine[tracks.each(np.arange(len(fit))), slot % HALF_HOURS]
     by_cell[cells] = np.fmax(others.reshape(-1)[place] / _ROUTINE_SIZE, 1.0)

@@ -33,6 +33,7 @@ _MOVED = 2.0
 _REACH = 2.0
 # A miss raises the long mean of the misses as if it were at most this many usual ones.
 _MOST_MISSES = 5.0
+_FARTHEST = 1e6  # bands; a wilder value would take too long to fade from the means
 LARGEST = 1e100  # values are held to this, so that their squares can be added up
 
 
@@ -83,7 +84,9 @@ class Signals:
         habits: Habits,
         memory: Memory,
     ) -> None:
-        self.values, self.usual, self.departure = values, usual, values - usual
+        farthest = tracks.each(np.where(habits.known, _FARTHEST * habits.band, np.inf))
+        self.values, self.usual = values, usual
+        self.departure = (values - usual).clip(-farthest, farthest)
         self._each, self._habits, self._memory = tracks.each, habits, memory
         step = seconds - tracks.previous(seconds, memory["time"])
         gap = LONG_GAP * tracks.each(habits.pace)
@@ -187,7 +190,7 @@ class Signals:
             measured=self.values,
             expected=self.usual + self.base + each(habits.shift_usual * habits.error),
             band=band,
-            forecast=np.where(missed, self.values - self.error, np.nan),
+            forecast=np.where(missed, self.usual + self.departure - self.error, np.nan),
             swings=self._near.average(1.0 * jumped, _SWINGS, memory=self._memory["swings"])[1],
             repeats=self.repeats,
         )
@@ -231,7 +234,9 @@ class Signals:
     def _unit(self) -> Floats:
         """The miss to expect. It follows, by half, a track that has become noisier for good."""
         known, trained = self._each(self._habits.known), self._each(self._habits.error)
-        misses = np.minimum(np.abs(self.error) / self.spread, np.where(known, _MOST_MISSES * trained, np.inf))
+        misses = np.minimum(
+            np.abs(self.error) / self.spread, np.where(known, _MOST_MISSES * trained, np.inf)
+        )
         memory, fresh = self._memory["misses"], trained * known
         lately = self._far.average(misses, _SLOW, memory=memory, fresh=fresh)[0]
         unit: Floats = trained * np.sqrt(np.maximum(lately / trained, 1.0)) * self.spread

@@ -9,7 +9,7 @@ from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.batch import Batch
 from ocsvm_cli.features.groups import Groups, find_groups
 from ocsvm_cli.features.schema import NUMBER, Schema
-from ocsvm_cli.features.series.block import SeriesContext, Past
+from ocsvm_cli.features.series.block import Past, SeriesContext
 from ocsvm_cli.features.series.cycles import Cycles, join_cycles
 from ocsvm_cli.features.series.habits import Habits, empty_memory
 from ocsvm_cli.features.series.history import measure, read_numbers
