@@ -18,6 +18,9 @@ _INCIDENT_FACTOR = 7.0
 _AMPLE_ROWS, _SHORTFALL_POWER = 5000, 1 / 6
 # The least oddness of those two kinds, as squared distances, for a series that hardly varies.
 _LEAST_TENTH, _LEAST_HUNDREDTH = 1.0, 3.0
+# Gaussian noise has the second under three times the first. A tail that light holds no faults to
+# discount, and the cut goes further out; from four times on, it does not.
+_LIGHT_TAIL, _LIGHT_CAUTION = (3.0, 4.0), 1.2
 # Among rows that may hold many faults, the second is taken to be at most this many times the first.
 _DIRTY_RATIO = 3.0
 # Such rows also train a tighter model, under which the normal ones lie further out.
@@ -59,5 +62,6 @@ def fit_tail(levels: Floats, gamma: float, dirty: bool) -> Tail:
     believed = min(hundredth, _DIRTY_RATIO * tenth) if dirty else hundredth
     caution = max(_AMPLE_ROWS / len(levels), 1.0) ** _SHORTFALL_POWER
     caution *= _DIRTY_CAUTION if dirty else 1.0
+    caution *= float(np.interp(hundredth / tenth, _LIGHT_TAIL, (_LIGHT_CAUTION, 1.0)))
     incident = _INCIDENT_FACTOR * (tenth * believed) ** (1 / 3) * caution
     return Tail(best, usual, rare=usual - gamma * hundredth, incident=usual - gamma * incident)
