@@ -85,11 +85,15 @@ def _inputs() -> None:
             command = [OCSVM, "predict", folder / file, "-m", model, "--only-anomalies", "-q"]
             return _cpu_seconds(partial(subprocess.run, command, capture_output=True, check=True))
 
-        plain = ours("t.csv")
+        first = ours("t.csv")
+        times = {
+            file: (ours(file), _cpu_seconds(partial(read, folder / file)))
+            for file, read in files.items()
+        }
+        plain = min(first, ours("t.csv"))  # a slow spell here would flatter every other format
         heading("file", "`predict`, CPU s", "pandas' read", "that plus CSV's", "met")
         row("t.csv", plain, _cpu_seconds(partial(pd.read_csv, folder / "t.csv")), "", "")
-        for file, read in files.items():
-            mine, theirs = ours(file), _cpu_seconds(partial(read, folder / file))
+        for file, (mine, theirs) in times.items():
             row(file, mine, theirs, theirs + plain, "yes" if mine <= theirs + plain else "no")
 
 

@@ -298,3 +298,11 @@ def test_later_rows_are_not_flagged_for_their_index_or_period(write):
     frame["day"] = pd.period_range("2026-01-01", periods=200).repeat(3)
     early, late = (write(f.to_parquet(), n) for f, n in ((frame[:300], "a"), (frame[300:], "b")))
     assert (Detector().fit(early).predict(late)["prediction"] == -1).mean() < 0.05
+
+
+def test_a_workbook_read_in_pieces_of_different_types(read, monkeypatch):
+    monkeypatch.setattr("ocsvm_cli.io.workbook.rows_at_a_time", lambda _: 2)
+    values = [1, 2, None, None, 2.5, 3, "ERR", 4]
+    table = read(workbook({"a": pd.DataFrame({"n": range(8), "v": values})}))
+    assert [row[1] for row in cells(table)] == ["1", "2", "", "", "2.5", "3", "ERR", "4"]
+    assert table.lines.tolist() == list(range(2, 10))

@@ -19,11 +19,20 @@ from ocsvm_cli.io.delimited.positions import Span, names_in, placed, words_in
 from ocsvm_cli.io.delimited.separated import Piece, miscounted, squeezed
 from ocsvm_cli.io.dialect import Hints
 from ocsvm_cli.io.text import decode
-from ocsvm_cli.table.cells import Cells, from_numpy, from_texts, take, to_floats, to_mask
+from ocsvm_cli.table.cells import (
+    Cells,
+    from_numpy,
+    from_texts,
+    take,
+    to_floats,
+    to_mask,
+    translated,
+)
 from ocsvm_cli.table.spelling import is_number
 
 _DATE_AND_TIME = r"(\d[-/.]\d\d(?:\d\d)?) (\d\d?:\d\d)"
 _TIE = "\x01"  # stands for the space between a date and its time while a line is split
+_UNTIE = bytes.maketrans(_TIE.encode(), b" ")
 _MOST_TOPS = 20  # lines that are tried as the header
 _LONGEST_FLUSH = 1000  # characters; Arrow's patterns count no further
 
@@ -99,7 +108,7 @@ class Aligned(NamedTuple):
         regular &= ~to_mask(pc.match_substring_regex(lines, f"^(?:{'|'.join(['# ', *blanks])})"))
         columns = [pc.take(cells, from_numpy(ends[regular] - width + j)) for j in range(width)]
         if self.dated:
-            columns = [pc.replace_substring(column, _TIE, " ") for column in columns]
+            columns = [pa.concat_arrays(translated(column, _UNTIE).chunks) for column in columns]
         return columns, regular
 
 
