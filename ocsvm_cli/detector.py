@@ -23,7 +23,7 @@ from ocsvm_cli.detection.saved import load_model, save_model
 from ocsvm_cli.detection.series_fitting import fit_with_time
 from ocsvm_cli.detection.settings import Settings
 from ocsvm_cli.errors import InputError, NotFittedError
-from ocsvm_cli.features.batch import Batch, Counts
+from ocsvm_cli.features.batch import Counts
 from ocsvm_cli.io.dialect import ReadOptions
 from ocsvm_cli.io.state_file import locked
 from ocsvm_cli.pipeline.evaluation import Evaluation, Measures
@@ -277,16 +277,17 @@ class Detector(Estimator):
             state.paused = source.paused
         return source.map(partial(_finished, run, finish, state), run.model.schema)
 
-    def ranking(self, data: Any, request: Request, depth: Depth) -> Ranking:
+    def ranking(
+        self, data: Any, request: Request, depth: Depth, state: State | None = None
+    ) -> Ranking:
         source = self._source(data)
         if self.fitted:
             run = self._run(self.model, request)
             worst = Worst(run, depth)
             if request.incidents:
-                state = run.new_state()
-                return _incident_ranking(
-                    run, state, run.batches(source.tables(run.model.schema), state), depth
-                )
+                state = state or run.new_state()
+                batches = run.batches(source.tables(run.model.schema), state)
+                return Watch(run, state).ranked(batches, depth)
             with closing(source.map(partial(shortlists, run, depth), run.model.schema)) as parts:
                 for shortlist in parts:
                     worst.merge(shortlist)
@@ -301,7 +302,7 @@ class Detector(Estimator):
         if request.incidents:
             state = run.new_state()
             state.incidents.silences.expect_nobody()
-            return _incident_ranking(run, state, [sample.batch], depth)
+            return Watch(run, state).ranked([sample.batch], depth)
         worst.feed(sample.batch)
         return worst.finish()
 
@@ -387,10 +388,6 @@ def _check_time(settings: Settings, request: Request) -> None:
         raise InputError(
             f"{option} needs time: name its column with --time when the model is fitted"
         )
-
-
-def _incident_ranking(run: Run, state: State, batches: Iterable[Batch], depth: Depth) -> Ranking:
-    return Ranking(run, Watch(run, state).ranked(batches, depth.top), np.zeros(0))
 
 
 def _finished(

@@ -1,5 +1,9 @@
 """What the library raises and warns. The command turns these into one line each."""
 
+import warnings
+from collections.abc import Callable
+from contextvars import ContextVar
+
 
 class InputError(ValueError):
     """A file, table or parameter cannot be used; the message names the cause."""
@@ -15,6 +19,18 @@ class OcsvmWarning(UserWarning):
 
 class ConvergenceWarning(OcsvmWarning):
     """The solver stopped before it reached `tol`."""
+
+
+# A cluster's worker sets this to collect a task's warnings; `catch_warnings` is not for threads.
+warning_sink: ContextVar[Callable[[OcsvmWarning], None] | None] = ContextVar("sink", default=None)
+
+
+def warn(text: str) -> None:
+    """For a warning that may arise while rows are read or scored."""
+    if sink := warning_sink.get():
+        sink(OcsvmWarning(text))
+    else:
+        warnings.warn(text, OcsvmWarning, stacklevel=3)
 
 
 def explain(error: BaseException) -> str:

@@ -34,6 +34,35 @@ FLEET_FAULTS = [
     ("silence", "web-3", "cpu_pct", "2026-03-29 18:00", "2026-03-30"),
 ]
 
+# The department, the currency, the usual price and the most that is bought at once.
+VENDORS = {
+    "Corner Cafe": ("Office", "EUR", 4.5, 12),
+    "Paper & Co": ("Office", "EUR", 7.0, 20),
+    "City Cabs": ("Sales", "EUR", 24.0, 3),
+    "Rail Europa": ("Sales", "EUR", 85.0, 4),
+    "Hotel Astoria": ("Sales", "GBP", 140.0, 5),
+    "CloudNine": ("IT", "USD", 45.0, 15),
+    "ByteWorks": ("IT", "USD", 620.0, 4),
+    "Swift Couriers": ("Logistics", "GBP", 15.0, 10),
+}
+
+
+def _expense(vendor: str, quantity: int, price: float, **wrong: object) -> dict[str, object]:
+    cells = {"vendor": vendor, "department": VENDORS[vendor][0], "currency": VENDORS[vendor][1]}
+    total = round(quantity * price, 2)
+    return cells | {"quantity": quantity, "price": price, "total": total} | wrong
+
+
+# By row. Only the date is outside the range of its column.
+EXPENSE_ERRORS = {
+    58: _expense("Corner Cafe", 2, 450.0),  # a lost decimal point
+    131: _expense("CloudNine", 4, 46.5, total=816.0),  # 186, with two digits swapped
+    207: _expense("City Cabs", 2, 23.4, currency="USD"),
+    266: {"date": "2062-04-28"},
+    342: _expense("Hotel Astoria", 3, 138.0, total=41.4),
+}
+COPIED_EXPENSE = 301  # this row is entered twice
+
 
 def digits() -> pd.DataFrame:
     from sklearn.datasets import load_digits
@@ -132,11 +161,39 @@ def fleet_files() -> dict[str, pd.DataFrame]:
     return {"fleet_past": table[past], "fleet_now": table[~past]}
 
 
+def expenses() -> pd.DataFrame:
+    """Half a year of invoices. Each vendor has its own prices, department and currency."""
+    random, count = np.random.default_rng(5), 400
+    vendors = random.choice(list(VENDORS), count)
+    department, currency, price, most = map(np.array, zip(*map(VENDORS.get, vendors), strict=True))
+    days = pd.Timestamp("2026-01-05") + pd.to_timedelta(
+        np.sort(random.integers(0, 175, count)), "D"
+    )
+    table = pd.DataFrame(
+        {
+            "invoice": [f"INV-{1001 + number}" for number in range(count)],
+            "date": days.strftime("%Y-%m-%d"),
+            "vendor": vendors,
+            "department": department,
+            "quantity": random.integers(1, most + 1),
+            "price": (price * random.lognormal(0, 0.12, count)).round(2),
+            "total": 0.0,
+            "currency": currency,
+        }
+    )
+    table["total"] = (table["quantity"] * table["price"]).round(2)
+    for row, cells in EXPENSE_ERRORS.items():
+        table.loc[row - 1, list(cells)] = list(cells.values())
+    table.loc[COPIED_EXPENSE] = table.loc[COPIED_EXPENSE - 1]
+    return table
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent
     tables = {
         "digits": digits(),
         "toy": toy(),
+        "expenses": expenses(),
         "metrics_week": metrics("2026-03-02", 7, seed=1),
         "metrics_day": faulty_day(),
         **fleet_files(),

@@ -155,15 +155,22 @@ class Options:
     )
 
     output: str | None = _option(
-        "-o --output FILE", "Write here, replacing the file only on success.", _WRITING
+        "-o --output FILE",
+        "Write here, in the format that the name ends in, and only on success.",
+        _WRITING,
     )
     format: str | None = _option(
         "--format NAME",
-        "csv, tsv or jsonl; for rank and sweep also table, their default on a terminal.",
+        "csv, tsv, jsonl, json or parquet; for rank also html, and for rank and sweep table.",
         _WRITING,
-        choices=("table", "csv", "tsv", "jsonl"),
+        choices=("table", "csv", "tsv", "jsonl", "json", "parquet", "html"),
     )
     top: int | None = _option("-n --top N", "How many rows; 0 is all. Default: 20.", _WRITING)
+    show: list[str] | None = _option(
+        "--show COLS",
+        "The input columns to show in the terminal's table and on the page.",
+        _WRITING,
+    )
     only_anomalies: bool | None = _option(
         "--only-anomalies", "Write only the flagged rows.", _WRITING
     )

@@ -4,13 +4,14 @@ from typing import Any
 import numpy as np
 
 from ocsvm_cli.cli.options import COLUMNS, READING, SOLVER
-from ocsvm_cli.cli.output import print_rich, show, style_of, writing
+from ocsvm_cli.cli.output import Written, print_rich, show, style_of, writing_rows
 from ocsvm_cli.cli.progress import progress
 from ocsvm_cli.cli.session import Session, command, number_or_word
 from ocsvm_cli.detection.inspection import describe
-from ocsvm_cli.io.writer import Figures
+from ocsvm_cli.io.writer import cells_of
 from ocsvm_cli.pipeline.sweep import DEFAULT_NUS, Grid
-from ocsvm_cli.report import plots
+from ocsvm_cli.report.figures import check_plot
+from ocsvm_cli.report.plots import plot_sweep
 from ocsvm_cli.report.summaries import data_lines
 
 
@@ -27,7 +28,7 @@ def sweep(session: Session) -> None:
     options = session.options
     style, detector = style_of(options, tables=True), session.new_detector()
     if options.plot:
-        plots.check_plot(options.plot)
+        check_plot(options.plot)
     grid = Grid(
         _values(options.nus) or DEFAULT_NUS, _values(options.widths), _values(options.gammas)
     )
@@ -37,15 +38,15 @@ def sweep(session: Session) -> None:
     if not options.quiet:
         show(data_lines(describe(swept.models[0])), sys.stderr)
     if options.plot:
-        plots.plot_sweep(swept, options.plot)
+        plot_sweep(swept, options.plot)
     if style.format == "table":
         from ocsvm_cli.report.tables import figures_table
 
         print_rich(options, lambda _: figures_table(columns))
         return
-    figures = [Figures(np.array(values, dtype=float)) for values in columns.values()]
-    with writing(options) as write:
-        write(style.header(list(columns)) + style.rows(list(columns), figures))
+    names, cells = list(columns), [cells_of(np.array(values)) for values in columns.values()]
+    with writing_rows(options, style) as put:
+        put(Written(names, style.rows(names, cells), session.counts))
 
 
 def _values(given: list[str] | None) -> list[Any]:

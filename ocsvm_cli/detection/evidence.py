@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ocsvm_cli.arrays import Floats, Mask
+from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.detection.directions import find_directions
 from ocsvm_cli.detection.model import Model
 from ocsvm_cli.features.dates import Dates
 from ocsvm_cli.features.indicators import Firsts
+from ocsvm_cli.features.relations.numbers import NumberRelation
 from ocsvm_cli.features.shapes import Shapes
 from ocsvm_cli.features.surprise import Parts, Surprise
 
@@ -36,6 +37,18 @@ class Evidence:
         self.model, self.values = model, values
         self.rows = model.encoder.rows(values)
         self.block = model.encoder.find(Surprise)
+
+    def expected(self, relation: NumberRelation, rows: Indices) -> tuple[Floats, Floats]:
+        """The predictions in the column's units, and whether each is one."""
+        view, lens = self.rows.view, self.model.encoder.lens
+        forecast, number = relation.forecast(view), view.marginals.at(relation.place)
+        known = forecast.known[rows]
+        expected = relation.scale(view.marginals).undo(forecast.prediction[rows] * known)
+        expected = expected.clip(number.ends[0], number.ends[-1])
+        for scale in lens.group_scales if lens else ():
+            if lens and scale.place == relation.place:
+                expected = scale.undo(expected, lens.group_codes(self.values[:, rows]))
+        return expected, known
 
     @cached_property
     def parts(self) -> Parts:

@@ -7,10 +7,12 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
+from ocsvm_cli.detection.directions import find_directions
 from ocsvm_cli.detection.model import Model
 from ocsvm_cli.detection.saved import plain
 from ocsvm_cli.detection.series_facts import SeriesFacts, series_facts
-from ocsvm_cli.features.schema import SKIPPED
+from ocsvm_cli.features.schema import GROUP, SKIPPED
+from ocsvm_cli.features.surprise import Surprise
 from ocsvm_cli.svm.theory import generalisation_bound
 
 DEFAULT_DELTA = 0.05
@@ -54,6 +56,12 @@ class Description(TypedDict):
     violation: float
     iterations: int
     gross_share: float
+    dates_checked: list[str]  # these are in `columns_skipped` too, since they are not measured
+    groups: int  # that --by makes
+    small_groups: int  # too small to have a normal of their own
+    only_high: list[str]
+    only_low: list[str]
+    predicted_from: dict[str, list[str]]
     series: SeriesFacts | None
     # With a margin: the paper's safer cut, and its bound.
     safety_margin: NotRequired[float]
@@ -67,7 +75,10 @@ class Description(TypedDict):
 
 def describe(model: Model) -> Description:
     facts, kernel, cut = model.facts, model.machine.kernel, model.cut()
-    data, shape = facts.data, facts.geometry
+    data, shape, context = facts.data, facts.geometry, model.context
+    groups = model.series.groups if model.series and model.settings.by else context.groups
+    used = [column.name for column in model.schema.used]
+    ways = list(zip(used, find_directions(model.schema, model.settings), strict=True))
     return {
         "rows": data.rows,
         "training_rows": shape.rows,
@@ -86,7 +97,7 @@ def describe(model: Model) -> Description:
         "alarm_rate": model.alarm_rate,
         "expected_alarm_rate": model.calibration.alarm_rate(cut.alarm),
         "calibration_rows": len(model.calibration.levels),
-        "columns_used": [column.name for column in model.schema.used],
+        "columns_used": used,
         "columns_skipped": {c.name: c.why for c in model.schema.columns if c.role == SKIPPED},
         "column_roles": {c.name: c.role for c in model.schema.columns if c.role != SKIPPED},
         "rows_rejected": data.rows_rejected,
@@ -103,7 +114,32 @@ def describe(model: Model) -> Description:
         "violation": facts.violation,
         "iterations": facts.iterations,
         "gross_share": facts.gross_share,
+        "dates_checked": [column.name for column in context.date_columns(model.schema).values()],
+        "groups": len(groups.names) if groups else 0,
+        "small_groups": len(context.groups.names) - context.standing if context.groups else 0,
+        "only_high": [name for name, way in ways if way > 0],
+        "only_low": [name for name, way in ways if way < 0],
+        "predicted_from": _predictors(model),
         "series": model.series and series_facts(model.series, model.schema),
+    }
+
+
+def _predictors(model: Model) -> dict[str, list[str]]:
+    """For each column that others help to predict, those others."""
+    if not (block := model.encoder.find(Surprise)):
+        return {}
+    names = [column.name for column in model.schema.used]
+    names.append(", ".join(c.name for c in model.schema.columns if c.role == GROUP))
+    inputs: dict[int, list[int]] = {}
+    for number in block.numbers:
+        keys, places = number.inputs(block.marginals)
+        inputs[number.place] = [*places, *(key.place for key in keys)]
+    for choice in block.choices:
+        inputs.setdefault(choice.place, []).extend(one.key.place for one in choice.contexts)
+    return {
+        names[place]: [names[other] for other in dict.fromkeys(others)]
+        for place, others in sorted(inputs.items())
+        if others
     }
 
 

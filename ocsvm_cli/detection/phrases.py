@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from ocsvm_cli.arrays import Floats, Indices
+from ocsvm_cli.arrays import Indices
 from ocsvm_cli.detection.evidence import Evidence
 from ocsvm_cli.detection.wording import how_often, names_text, percent_of, range_text, rounded
 from ocsvm_cli.features.dates import Dates
@@ -80,7 +80,7 @@ class Phrases:
         outside, gap = evidence.beyond[place, rows] > 0, evidence.in_gap[place, rows]
         notes = np.full(len(rows), usual, dtype=object)
         notes[gap & ~outside] = f"{usual}, but few values lie near it"
-        expected, known = self._expected(relation, rows)
+        expected, known = evidence.expected(relation, rows)
         predicted = known & bool(relation.steps) & (miss > _TELLING)
         ordinary = (profile.low[at] <= expected) & (expected <= profile.high[at])
         predicted &= ~outside | (ordinary & (relation.gain > _STRONG_GAIN))
@@ -103,18 +103,6 @@ class Phrases:
                 rough = (digits > np.maximum(miss, context)) & ~outside
                 notes[rough] = f"{form} {how_often(1 - found.share)}"
         return list(notes)
-
-    def _expected(self, relation: NumberRelation, rows: Indices) -> tuple[Floats, Floats]:
-        """The predictions in the column's units, and whether each is one."""
-        view, lens = self._evidence.rows.view, self._model.encoder.lens
-        forecast, number = relation.forecast(view), view.marginals.at(relation.place)
-        known = forecast.known[rows]
-        expected = relation.scale(view.marginals).undo(forecast.prediction[rows] * known)
-        expected = expected.clip(number.ends[0], number.ends[-1])
-        for scale in lens.group_scales if lens else ():
-            if lens and scale.place == relation.place:
-                expected = scale.undo(expected, lens.group_codes(self._evidence.values[:, rows]))
-        return expected, known
 
     def _grounds(self, relation: NumberRelation, row: int, known: bool) -> str:
         """Such as "for vendor Cafe" or "from price and quantity"."""
@@ -139,13 +127,13 @@ class Phrases:
         """By the narrowest context in which the choice is less likely than without it."""
         view, place = self._evidence.rows.view, relation.place
         odds, notes = Odds.start(view, place), np.full(len(rows), "", dtype=object)
+        depths = relation.telling_depths(view)[rows]
         for depth, context in enumerate(relation.contexts, 1):
-            before, odds = odds, odds.after(context, view)
+            odds = odds.after(context, view)
             slots, choices = odds.slots[rows].astype(np.intp), odds.choices[rows]
             shares = context.shares[context.pairs.find(slots * odds.size + choices)]
             commonest, most = context.commonest(odds.size)
-            telling = (odds.chances[rows] < before.chances[rows] / 2) | (notes == "")
-            for at in np.flatnonzero(telling).tolist():
+            for at in np.flatnonzero(depths == depth).tolist():
                 keys = (earlier.key for earlier in relation.contexts[:depth])
                 among = "rows with " + " and ".join(
                     self._sharing(key, int(rows[at])) for key in keys

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
@@ -23,13 +25,19 @@ _LESSER_SURPRISE = 0.4
 _NOBODY = -1
 
 
+class Reasons(NamedTuple):
+    texts: list[str]
+    blamed: Indices  # rows × MOST_REASONS: the places of the values named, worst first, then -1
+
+
 class Explainer:
     def __init__(self, model: Model) -> None:
         self._model = model
 
-    def reasons(self, batch: Batch, flagged: Mask) -> list[str]:
+    def reasons(self, batch: Batch, flagged: Mask) -> Reasons:
         """A text for each row; empty for one that is not flagged and has nothing unusual in it."""
         texts, good = np.full(batch.height, "", dtype=object), np.flatnonzero(~batch.bad)
+        blamed = np.full((batch.height, MOST_REASONS), _NOBODY)
         for part in slices(len(good), self._model.encoder.width, fewest=20_000):
             rows = good[part]
             evidence = Evidence(self._model, batch.values[:, rows])
@@ -39,10 +47,10 @@ class Explainer:
                 rows = rows[odd]
                 evidence = Evidence(self._model, batch.values[:, rows])
             if len(rows):
-                texts[rows] = self._texts(evidence, batch.keep(rows), flagged[rows])
-        return list(texts.tolist())
+                texts[rows], blamed[rows] = self._texts(evidence, batch.keep(rows), flagged[rows])
+        return Reasons(texts.tolist(), blamed)
 
-    def _texts(self, evidence: Evidence, batch: Batch, flagged: Mask) -> list[str]:
+    def _texts(self, evidence: Evidence, batch: Batch, flagged: Mask) -> Reasons:
         named, together = _suspects(evidence), np.zeros(batch.height, dtype=bool)
         if len(rest := np.flatnonzero(named[:, 0] == _NOBODY)):
             named[rest], together[rest] = self._by_blame(evidence, rest, flagged[rest])
@@ -51,10 +59,11 @@ class Explainer:
             rows, slots = np.nonzero(named == place)
             phrases[rows, slots] = words.of(place, rows)
         endings = np.where(together, COMBINATION, "").tolist()
-        return [
+        texts = [
             "; ".join(filter(None, (*parts, ending)))
             for parts, ending in zip(phrases.tolist(), endings, strict=True)
         ]
+        return Reasons(texts, named)
 
     def _by_blame(self, evidence: Evidence, rows: Indices, flagged: Mask) -> tuple[Indices, Mask]:
         """The columns to name in rows without a suspect, and whether none is odd by itself."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.detection.model import Model
+from ocsvm_cli.detection.reasons import MOST_REASONS, Reasons
 from ocsvm_cli.detection.wording import how_often
 from ocsvm_cli.features.batch import Batch
 from ocsvm_cli.features.series.cycles import DAILY
@@ -19,7 +20,6 @@ from ocsvm_cli.table.clocks import COUNTER
 
 # What can be wrong with a cell. Where several hold, the later one says more.
 UNSETTLED, LEANING, JUMPED, MISSHAPEN, OUTSIDE, NOISY, STUCK = range(7)
-_MOST_REASONS = 3
 # A column with less of the worst one's blame than this is not named.
 LEAST_SHARE = 0.2
 _MANY_SWINGS = 0.33  # a spike is two jumps, which stay under this
@@ -52,17 +52,19 @@ class SeriesExplainer:
         squares = np.square(encoder.encode(values) - self._model.typical)
         return encoder.blame(values, squares)[:, : self._series.past.used]
 
-    def reasons(self, batch: Batch, flagged: Mask) -> list[str]:
+    def reasons(self, batch: Batch, flagged: Mask) -> Reasons:
         """A text for each flagged row in which something is unusual."""
         texts, rows = [""] * batch.height, np.flatnonzero(flagged & ~batch.bad)
         some = batch.keep(rows)
-        for row, text in zip(rows.tolist(), self.texts(some, self.blame(some.values)), strict=True):
+        blamed = np.full((batch.height, MOST_REASONS), -1)
+        found, blamed[rows] = self.texts(some, self.blame(some.values))
+        for row, text in zip(rows.tolist(), found, strict=True):
             texts[row] = text
-        return texts
+        return Reasons(texts, blamed)
 
-    def texts(self, batch: Batch, blame: Floats) -> list[str]:
+    def texts(self, batch: Batch, blame: Floats) -> Reasons:
         """For each row, the columns that have the most of `blame`."""
-        worst = np.argsort(-blame, axis=1, kind="stable")[:, :_MOST_REASONS]
+        worst = np.argsort(-blame, axis=1, kind="stable")[:, :MOST_REASONS]
         top = np.take_along_axis(blame, worst, axis=1)
         named = (top >= LEAST_SHARE * top[:, :1]) & (top > 0)
         context = self._series.past.context(batch.values)
@@ -97,7 +99,12 @@ class SeriesExplainer:
                     for cell, f, kind, track, wall, value in each
                 ]
             phrases[rows, slots] = [word and f"{name} {word}" for word in words]
-        return ["; ".join(filter(None, row)) for row in phrases.tolist()]
+        blamed = np.full((len(worst), MOST_REASONS), -1)
+        told = np.argsort(phrases == "", axis=1, kind="stable")
+        blamed[:, : worst.shape[1]] = np.take_along_axis(
+            np.where(phrases == "", -1, worst), told, 1
+        )
+        return Reasons(["; ".join(filter(None, row)) for row in phrases.tolist()], blamed)
 
     def _words(self, cell: str, found: Findings, *, kind: int, track: int, wall: float) -> str:
         """Empty if nothing is unusual about the cell. The fields of `found` are single numbers."""
@@ -118,7 +125,7 @@ class SeriesExplainer:
             return ""
         factor, unit = 1.0, ""
         if habits.counter[track]:
-            unit, factor = self._rate_unit(float(habits.pace[track]), expected)
+            unit, factor = self.rate_unit(float(habits.pace[track]), expected)
 
         def figure(value: float, fineness: float = band) -> str:
             return _rounded(value * factor, fineness * factor) + unit
@@ -149,7 +156,7 @@ class SeriesExplainer:
         hour = time.strftime(" at %H:%M", moment) if series.cycles.slots[track] > 1 else ""
         return hour + (f" on a {_WEEKDAYS[moment.tm_wday]}" if kind > DAILY else "")
 
-    def _rate_unit(self, pace: float, rate: float) -> tuple[str, float]:
+    def rate_unit(self, pace: float, rate: float) -> tuple[str, float]:
         """The shortest unit of time in which the usual rise is a few, but no longer than a day."""
         if self._series.clock.kind == COUNTER:
             return "/step", 1.0

@@ -39,8 +39,8 @@ def rounded(number: float, unlike: float, digits: int = 3) -> str:
     return number_text(next(c for c in close if abs(c - number) <= abs(number - unlike) / 10))
 
 
-def names_text(names: Sequence[str]) -> str:
+def names_text(names: Sequence[str], most: int = _MOST_NAMED) -> str:
     """Such as "a, b and c"."""
-    if len(names) > _MOST_NAMED:
-        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} other columns"]
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} other columns"]
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -10,7 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from ocsvm_cli.errors import InputError, OcsvmWarning
+from ocsvm_cli.errors import InputError, warn
 from ocsvm_cli.io.dialect import Hints, ReadOptions
 from ocsvm_cli.io.grid.body import empty_rows, rows_of
 from ocsvm_cli.io.grid.head import HEAD_RECORDS, find_head
@@ -104,11 +103,7 @@ def _chosen_sheet(book: Any, name: str, *, given: str | int | None, hints: Hints
         raise InputError(f"{name} is empty")
     chosen = next(s for s in sheets if s.height * s.width >= _MINOR_SHEET * largest)
     if others := [s.name for s in sheets if s is not chosen and min(s.height, s.width) > 1]:
-        warnings.warn(
-            f"{name}: read sheet {chosen.name!r}, and not {listing(others)}; --sheet chooses",
-            OcsvmWarning,
-            stacklevel=1,
-        )
+        warn(f"{name}: read sheet {chosen.name!r}, and not {listing(others)}; --sheet chooses")
     return chosen
 
 

@@ -1,10 +1,10 @@
-"""Turn columns into CSV or JSON lines. Input cells pass through as typed."""
+"""Turn columns into CSV, JSON or a table for Parquet. Input cells pass through as typed."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from ocsvm_cli.arrays import Floats, Mask
 from ocsvm_cli.table.cells import (
     Cells,
     as_text,
+    empty_as_null,
     from_numpy,
     from_texts,
     holds_numbers,
@@ -57,20 +58,37 @@ class Figures(NamedTuple):
             text = pc.if_else(from_numpy(shift != 0), scientific, text)
         return text
 
+    def numbers(self) -> Cells:
+        """Those that `text` spells."""
+        return pc.cast(empty_as_null(self.text()), pa.float64())
+
+
+def cells_of(values: list[str] | np.ndarray[Any, Any]) -> Cells | Figures:
+    """For a column that we add."""
+    if isinstance(values, list):
+        return composed(values)
+    return from_numpy(values) if values.dtype.kind == "i" else Figures(values.astype(float))
+
 
 class Style(NamedTuple):
-    format: str = "csv"  # or "tsv", "jsonl"
+    format: str = "csv"  # or "tsv", "jsonl", "json", "parquet"
     terminal: bool = False
 
-    def header(self, names: Sequence[str]) -> bytes:
-        if self.format == "jsonl":
-            return b""
-        return self.rows(names, [from_texts([name]) for name in names])
+    @property
+    def delimited(self) -> bool:
+        return self.format in ("csv", "tsv")
 
-    def rows(self, names: Sequence[str], columns: Sequence[Cells | Figures]) -> bytes:
+    def rows(self, names: Sequence[str], columns: Sequence[Cells | Figures]) -> bytes | pa.Table:
+        """Lines of text, or for Parquet a table."""
+        if self.format != "parquet":
+            return self.lines(names, columns)
+        arrays = [cells.numbers() if isinstance(cells, Figures) else cells for cells in columns]
+        return pa.Table.from_arrays(arrays, names=list(names))
+
+    def lines(self, names: Sequence[str], columns: Sequence[Cells | Figures]) -> bytes:
         first = columns[0]
         large = len(first.values if isinstance(first, Figures) else first) > 2000
-        if self.format != "jsonl":
+        if self.delimited:
             mark = "\t" if self.format == "tsv" else ","
             parts = spread(lambda cells: self._csv(cells, mark), columns[::-1], large)[::-1]
             parts[-1] = pc.binary_join_element_wise(parts[-1], literal(""), literal("\n"))
@@ -97,6 +115,27 @@ class Style(NamedTuple):
             special = pc.match_substring_regex(text, f'[{mark}"\r\n]')
             text = pc.if_else(special, _quoted(pc.replace_substring(text, '"', '""')), text)
         return text
+
+
+class TextRows:
+    """Puts what `Style.lines` gives under a header, or into one JSON array."""
+
+    def __init__(self, style: Style, write: Callable[[bytes], None]) -> None:
+        self._style, self._write, self._begun = style, write, False
+
+    def feed(self, names: Sequence[str], lines: bytes) -> None:
+        if self._style.format == "json":
+            if not lines:
+                return
+            lines = (b",\n" if self._begun else b"[\n") + lines[:-1].replace(b"\n", b",\n")
+        elif self._style.delimited and not self._begun:
+            lines = self._style.lines(names, [from_texts([name]) for name in names]) + lines
+        self._begun = True
+        self._write(lines)
+
+    def finish(self) -> None:
+        if self._style.format == "json":
+            self._write(b"\n]\n" if self._begun else b"[]\n")
 
 
 def _json(cells: Cells | Figures) -> Cells:

@@ -50,6 +50,7 @@ class Episode:
     rows: int = 0
     level: float = float("inf")
     reasons: str = ""
+    blamed: tuple[int, ...] = ()  # the columns that they name
     written: bool = False
     echoes: int = 0  # flagged rows after `end`, which are odd only for the rows before them
     # Its reasons are those of the row with the most telling symptom, and then the most blame.

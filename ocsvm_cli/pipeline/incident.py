@@ -30,6 +30,7 @@ class Incident(NamedTuple):
     rows: int  # that were flagged; 0 for a silence
     level: float  # of its worst row; minus infinity for a silence or a bad row
     reasons: str
+    blamed: tuple[int, ...] = ()  # as a line of `Reasons.blamed`; empty if no value is to blame
 
 
 def incident_result(

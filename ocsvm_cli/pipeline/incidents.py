@@ -136,14 +136,20 @@ class Incidents:
             for shares, (episode, row) in zip(blame, waiting, strict=True):
                 shares[episode.columns] = [row.blame[column] for column in episode.columns]
             rows = batch.take(np.array([row.place for _, row in waiting]))
-            texts = self._explainer.texts(rows, blame[:, :-1])
-            for (episode, _), text in zip(waiting, texts, strict=True):
-                episode.reasons = text
+            texts, blamed = self._explainer.texts(rows, blame[:, :-1])
+            for (episode, _), text, places in zip(waiting, texts, blamed.tolist(), strict=True):
+                episode.reasons, episode.blamed = text, tuple(places)
 
     def _write(self, episodes: list[tuple[int, Episode]]) -> list[Incident]:
         found = [
             Incident(
-                self._history.names[n], e.start, e.end, e.rows, level=e.level, reasons=e.reasons
+                self._history.names[n],
+                e.start,
+                e.end,
+                e.rows,
+                level=e.level,
+                reasons=e.reasons,
+                blamed=e.blamed,
             )
             for n, e in episodes
             if not e.written

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 
 from ocsvm_cli.detection.model import Model
-from ocsvm_cli.errors import OcsvmWarning
+from ocsvm_cli.errors import warn
 from ocsvm_cli.features.batch import Batch
 from ocsvm_cli.features.groups import GroupName, group_key, group_words
 
@@ -25,5 +24,5 @@ def reporting_new_groups(model: Model, batches: Iterator[Batch]) -> Iterator[Bat
                 )
                 if len(reported) > _MOST_REPORTED:
                     text = "more groups are new; a refit gives each its own normal"
-                warnings.warn(text, OcsvmWarning, stacklevel=2)
+                warn(text)
         yield batch

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ocsvm_cli.arrays import Floats, Indices
+from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.batch import Batch, Counts
 from ocsvm_cli.pipeline.result import Result, join_results
 from ocsvm_cli.pipeline.run import Run
+from ocsvm_cli.pipeline.survey import Overview, Survey
 from ocsvm_cli.svm.parameters import is_integer
 from ocsvm_cli.table.table import Table
 
@@ -30,20 +31,33 @@ class Depth(NamedTuple):
 
     top: int = DEFAULT_TOP  # 0 for all rows
     count_flagged: bool = False  # also among the rows that are not shown
-    keep_levels: bool = False  # of all rows
+    repeats: bool = False  # count the rows that are exact copies
+    evidence: bool = False  # keep what plots are drawn from
 
 
 class Shortlist(NamedTuple):
     """The worst rows of a stretch of the input, in the input's order."""
 
     result: Result  # its one added column is "level", which is NaN for a bad row
-    every_level: list[Floats]  # of all rows, if they were asked for
+    survey: Survey | None = None  # of the whole stretch
+
+
+class Span(NamedTuple):
+    """Where a row or an incident lies in a series."""
+
+    group: int
+    start: float  # in seconds
+    end: float
 
 
 class Ranking(NamedTuple):
     run: Run
     result: Result  # worst first
-    every_level: Floats
+    flagged: Mask
+    blamed: Indices  # see `Reasons`
+    overview: Overview
+    spans: Sequence[Span] = ()  # with time
+    left_out: int = 0  # incidents beyond the top
 
 
 class Worst:
@@ -54,20 +68,24 @@ class Worst:
             raise InputError(f"n must be a whole number, or 0 for all rows, not {depth.top!r}")
         self._run, self._depth = run, depth
         self._waiting: list[Shortlist] = []
+        self._survey = Survey(run.model, repeats=depth.repeats, evidence=depth.evidence)
 
     def feed(self, batch: Batch) -> None:
-        run, keep_levels = self._run, self._depth.keep_levels
+        run = self._run
+        self._survey.feed(batch)
         levels = run.levels(batch, self._bar(batch))
         flagged = run.flagged(batch, levels)
         rows = np.flatnonzero(run.shown(batch, flagged) & (levels != np.inf))
         rows = rows[self._worst(levels[rows])]
         counts = Counts.of(batch, int(flagged.sum()))
         result = Result(batch.keep(rows), rows, added={"level": levels[rows]}, counts=counts)
-        self.merge(Shortlist(result, [levels] if keep_levels else []))
+        self.merge(Shortlist(result))
 
     def merge(self, shortlist: Shortlist) -> None:
         """Go on with the next stretch of the input, which was shortlisted elsewhere."""
-        self._waiting.append(shortlist)
+        if shortlist.survey:
+            self._survey.merge(shortlist.survey)
+        self._waiting.append(Shortlist(shortlist.result))
         if self._depth.top and len(self._waiting) > _MOST_WAITING:
             self._waiting = [self.shortlist()]
 
@@ -78,26 +96,34 @@ class Worst:
         result = joined._replace(
             batch=joined.batch.keep(kept), rows=joined.rows[kept], added={"level": levels[kept]}
         )
-        return Shortlist(result, [levels for part in self._waiting for levels in part.every_level])
+        return Shortlist(result, self._survey)
 
     def finish(self) -> Ranking:
-        run, (kept, every_level) = self._run, self.shortlist()
+        run, kept = self._run, self.shortlist().result
         order = _worst_first(kept.added["level"])
         batch, rows = kept.batch.take(order), kept.rows[order]
+        flagged = run.flagged(batch, kept.added["level"][order])
+        texts, blamed = run.explained(batch, flagged)
         added = {
             "rank": np.arange(1, len(rows) + 1),
             "row": rows + 1,
             **run.scores(kept.added["level"][order]),
-            "reasons": run.reasons(batch, run.flagged(batch, kept.added["level"][order])),
+            "reasons": texts,
             **run.errors(batch),
         }
         result = Result(batch, rows, added=added, counts=kept.counts)
-        return Ranking(run, result, np.concatenate([np.zeros(0), *every_level]))
+        spans = []
+        if series := run.model.series:
+            context = series.past.context(batch.values)
+            seconds = context.seconds.tolist()
+            spans = list(map(Span, context.group.astype(int).tolist(), seconds, seconds))
+        overview = self._survey.finish()
+        return Ranking(run, result, flagged=flagged, blamed=blamed, overview=overview, spans=spans)
 
     def _bar(self, batch: Batch) -> float:
         """A level that no row of the ranking lies above; rows proved to do so need no exact sum."""
         run, depth = self._run, self._depth
-        if depth.keep_levels or not depth.top:
+        if not depth.top:
             return np.inf
         held = [part.result.added["level"] for part in self._waiting]
         if sum(map(len, held)) < depth.top and batch.height > _FEWEST_TO_BOUND:

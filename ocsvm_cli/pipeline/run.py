@@ -9,7 +9,7 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Mask
 from ocsvm_cli.detection.model import Cut, Model
-from ocsvm_cli.detection.reasons import Explainer
+from ocsvm_cli.detection.reasons import Explainer, Reasons
 from ocsvm_cli.detection.series_reasons import SeriesExplainer
 from ocsvm_cli.features.batch import Batch, Counts
 from ocsvm_cli.pipeline.flood import SAMPLE_ROWS, Flood, find_flood, first_columns, is_flood
@@ -93,6 +93,9 @@ class Run(NamedTuple):
         return {"score": scores.score, "log_ratio": scores.log_ratio, "p_value": scores.p_value}
 
     def reasons(self, batch: Batch, flagged: Mask) -> list[str]:
+        return self.explained(batch, flagged).texts
+
+    def explained(self, batch: Batch, flagged: Mask) -> Reasons:
         explainer = SeriesExplainer(self.model) if self.model.series else Explainer(self.model)
         return explainer.reasons(batch, flagged)
 

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from ocsvm_cli.detection.reasons import MOST_REASONS
 from ocsvm_cli.features.batch import Batch, Counts
 from ocsvm_cli.pipeline.incident import Incident, incident_result
+from ocsvm_cli.pipeline.ranking import Depth, Ranking, Span
 from ocsvm_cli.pipeline.result import Result
 from ocsvm_cli.pipeline.run import Run
 from ocsvm_cli.pipeline.state import State
+from ocsvm_cli.pipeline.survey import Survey
 
 
 class Watch:
@@ -31,14 +34,31 @@ class Watch:
                 state.checkpoint(now=bool(found))
         yield self._result(incidents.finish(), batch, Counts())
 
-    def ranked(self, batches: Iterable[Batch], top: int) -> Result:
-        """The `top` worst incidents, or all for 0. Silences and bad rows lead."""
+    def ranked(self, batches: Iterable[Batch], depth: Depth) -> Ranking:
+        """The worst incidents. Silences and bad rows lead."""
         found: list[Incident] = []
-        counts = Counts()
-        for batch in batches:
+        counts, top, every = Counts(), depth.top, 0
+        survey = Survey(self._run.model, repeats=False, evidence=depth.evidence)
+        for batch in survey.passing(batches):
             more, counted = self._feed(batch)
+            every += len(more)
             found, counts = _worst(found + more, top) if top else found + more, counts.plus(counted)
-        return self._result(_worst(found + self._state.incidents.finish(), top), batch, counts)
+        more = self._state.incidents.finish()
+        found = _worst(found + more, top)
+        groups = self._state.timeline.history.numbers([one.group for one in found])
+        blamed = [one.blamed or (-1,) * MOST_REASONS for one in found]
+        return Ranking(
+            self._run,
+            self._result(found, batch, counts),
+            flagged=np.ones(len(found), dtype=bool),
+            blamed=np.array(blamed, dtype=np.intp).reshape(-1, MOST_REASONS),
+            overview=survey.finish(),
+            left_out=every + len(more) - len(found),
+            spans=[
+                Span(group, one.start.seconds, one.end.seconds)
+                for group, one in zip(groups.tolist(), found, strict=True)
+            ],
+        )
 
     def _feed(self, batch: Batch) -> tuple[list[Incident], Counts]:
         run, incidents = self._run, self._state.incidents

@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 
 from ocsvm_cli.detection.inspection import Description
+from ocsvm_cli.detection.wording import names_text
+from ocsvm_cli.features.schema import GROUP, NUMBER
 from ocsvm_cli.features.sentinels import code_text
 from ocsvm_cli.pipeline.evaluation import Measures
 from ocsvm_cli.report.series_summary import series_lines
@@ -13,6 +15,7 @@ from ocsvm_cli.table.names import listing
 from ocsvm_cli.text import printable
 
 Line = tuple[str, str]
+_MOST_LISTED = 30
 
 
 def percent(share: float | None) -> str:
@@ -46,60 +49,77 @@ def aligned(lines: Sequence[Line], width: int) -> str:
 
 
 def data_lines(facts: Description, every_column: bool = False) -> list[Line]:
-    """What was read, and which columns were used."""
-    most = math.inf if every_column else 20
+    """What was read, and what was done with each column."""
     rows = f"{facts['rows']:,}"
     if facts["sampled"]:
         rows += "; trained on a seeded sample (--max-train-rows 0 uses all)"
     if titles := facts["title_lines"]:
         rows += f"; passed over {titles} line{'s' * (titles > 1)} above the table"
-    roles = facts["column_roles"]
-    used = [name if role == "number" else f"{name} ({role})" for name, role in roles.items()]
-    lines = [("Rows", rows), ("Used", listing(used, int(min(most, len(used)))))]
-    if skipped := [f"{name} ({why})" for name, why in facts["columns_skipped"].items()]:
-        lines.append(("Skipped", ", ".join(skipped) if every_column else listing(skipped, 40)))
-    if codes := facts["missing_codes"]:
-        spelt = ", ".join(code_text(code) for code in codes)
-        lines.append(("Missing", f"{spelt} is taken as a code for no reading (--na '' keeps it)"))
-    if options := facts["series_options"]:
-        lines.append(("Series", f"{options} would judge each row against its past"))
-    return lines + (series_lines(facts["series"]) if facts["series"] else [])
+    return [("Rows", rows), *column_lines(facts, every_column)]
+
+
+def column_lines(facts: Description, every_column: bool = False) -> list[Line]:
+    def listed(names: list[str]) -> str:
+        return listing(names, len(names) if every_column else _MOST_LISTED)
+
+    roles, dates = facts["column_roles"], facts["dates_checked"]
+    used = [n if role == NUMBER else f"{n} ({role})" for n, role in roles.items() if role != GROUP]
+    skipped = [f"{n} ({why})" for n, why in facts["columns_skipped"].items() if n not in dates]
+    by = ", ".join(name for name, role in roles.items() if role == GROUP)
+    groups = f"{facts['groups']:,} by {by}, each with its own normal"
+    if small := facts["small_groups"]:
+        groups += f", but for {small:,} with too few rows"
+    codes = ", ".join(map(code_text, facts["missing_codes"]))
+    options = facts["series_options"]
+    lines = [
+        ("Used", listed(used)),
+        ("Groups", by and groups),
+        ("Only high", listed(facts["only_high"])),
+        ("Only low", listed(facts["only_low"])),
+        ("Dates", listed(dates) + " (checked for impossible and far-off dates)" * bool(dates)),
+        ("Skipped", listed(skipped)),
+        ("Missing", codes and f"{codes} is taken as a code for no reading (--na '' keeps it)"),
+        ("Series", options and f"{options} would judge each row against its past"),
+        *(series_lines(facts["series"]) if facts["series"] else []),
+    ]
+    return [(label, text) for label, text in lines if text]
+
+
+def relation_lines(facts: Description) -> list[Line]:
+    """Which columns predict which."""
+    relations = facts["predicted_from"].items()
+    texts = [f"{name} from {names_text(others, most=len(others))}" for name, others in relations]
+    if (more := len(texts) - _MOST_LISTED) > 1:
+        texts[-more:] = [f"and {more:,} more columns"]
+    return [("" if at else "Predicts", text) for at, text in enumerate(texts)]
 
 
 def fit_lines(facts: Description) -> list[Line]:
-    model = f"{_kernel(facts)}, nu {facts['nu']:g}; {facts['support_vectors']:,} support vectors"
-    return [*data_lines(facts), ("Model", model), *_alarm_lines(facts)]
+    return [*data_lines(facts), _model_line(facts), *_alarm_lines(facts)]
 
 
 def inspect_lines(facts: Description) -> list[Line]:
-    rows, nu = facts["training_rows"], f"nu is {percent(facts['nu'])}"
+    """The paper's figures are for those who chose nu or ask for its bound.
+
+    The default nu is large by design, and most normal rows lie under its rho.
+    """
+    paper = facts["settings"]["nu"] is not None or "bound" in facts
     state = "converged" if facts["converged"] else "NOT converged"
-    weighted = facts["settings"]["nu"] is None
-    outliers = f"{facts['outliers']:,} under rho, {percent(facts['outliers'] / rows)} of {rows:,}"
-    lines = [
+    solver = (
+        f"{state} in {facts['iterations']:,} steps; "
+        f"violation {facts['violation']:.2g}, tol {facts['tol']:g}"
+    )
+    return [
         ("Fitted", f"{facts['fitted_at']} by ocsvm {facts['ocsvm_version']}"),
         *data_lines(facts, every_column=len(facts["columns_used"]) <= 100),
-        ("Scaling", facts["scale"]),
-        ("Kernel", _kernel(facts)),
-        (
-            "Solver",
-            f"{state} in {facts['iterations']:,} steps; "
-            f"violation {facts['violation']:.2g}, tol {facts['tol']:g}",
-        ),
-        (
-            "Support vectors",
-            f"{facts['support_vectors']:,}, {percent(facts['support_vectors'] / rows)} of {rows:,} "
-            f"training rows; {nu}, a lower bound",
-        ),
-        ("Outliers", f"{outliers}; {nu}, an upper bound" + " by weight" * weighted),
-        ("rho", figure(facts["rho"])),
-        ("‖w‖", figure(facts["w_norm"])),
-        ("Margin", f"{figure(facts['margin'])} (rho / ‖w‖)"),
-        ("Total slack", figure(facts["total_slack"])),
-        ("Cut", figure(facts["cut"]) + (" (calibrated)" if facts["alarm_rate"] else " (rho)")),
+        *relation_lines(facts),
         *_alarm_lines(facts),
+        ("Scaling", facts["scale"]),
+        ("Kernel", _kernel(facts)) if paper else _model_line(facts),
+        ("Solver", solver),
+        *(_paper_lines(facts) if paper else []),
+        *(_guarantee_lines(facts) if "bound" in facts else []),
     ]
-    return lines + (_guarantee_lines(facts) if "bound" in facts else [])
 
 
 def evaluation_lines(facts: Measures) -> list[Line]:
@@ -119,6 +139,29 @@ def evaluation_lines(facts: Measures) -> list[Line]:
             f"{percent(facts['false_alarm_rate'])} of normal rows; "
             f"{percent(facts['expected_alarm_rate'])} was expected",
         ),
+    ]
+
+
+def _model_line(facts: Description) -> Line:
+    vectors = f"{facts['support_vectors']:,} support vectors"
+    return "Model", f"{_kernel(facts)}, nu {facts['nu']:g}; {vectors}"
+
+
+def _paper_lines(facts: Description) -> list[Line]:
+    rows, nu = facts["training_rows"], f"nu is {percent(facts['nu'])}"
+    vectors = f"{facts['support_vectors']:,}, {percent(facts['support_vectors'] / rows)}"
+    under = f"{facts['outliers']:,} under rho, {percent(facts['outliers'] / rows)} of {rows:,}"
+    outliers = "Outliers", f"{under}; {nu}, an upper bound"
+    if facts["alarm_rate"]:
+        outliers = "Inside the margin", f"{under}; these are not alarms, as the cut is calibrated"
+    return [
+        ("Support vectors", f"{vectors} of {rows:,} training rows; {nu}, a lower bound"),
+        outliers,
+        ("rho", figure(facts["rho"])),
+        ("‖w‖", figure(facts["w_norm"])),
+        ("Margin", f"{figure(facts['margin'])} (rho / ‖w‖)"),
+        ("Total slack", figure(facts["total_slack"])),
+        ("Cut", figure(facts["cut"]) + (" (calibrated)" if facts["alarm_rate"] else " (rho)")),
     ]
 
 

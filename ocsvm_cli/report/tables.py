@@ -3,103 +3,130 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich import box
 from rich.cells import cell_len
+from rich.console import Group
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from ocsvm_cli.features.schema import LABEL, NUMBER, SKIPPED, Schema
-from ocsvm_cli.pipeline.result import Result
-from ocsvm_cli.table.cells import as_text
-from ocsvm_cli.text import printable
+from ocsvm_cli.report.digest import Digest, counted
 
 _GAP = 2
 _WIDEST_CELL = 24
-_FORMATS = {"score": ".3g", "log_ratio": ".2f", "p_value": ".2g"}
+# Reasons wrap to make room for what identifies a row, but keep this share of the width.
+_REASONS_SHARE = 0.4
+# For any other column, they wrap only if they are longer than this.
+_WIDEST_REASONS = 72
 
 
-def ranking_table(result: Result, schema: Schema, width: int) -> RichTable:
-    """As many of the input's columns as fit, those that say which row this is first."""
-    added = dict(result.added)
-    errors = added.pop("error", None) or [""] * result.batch.table.height
-    reasons = [printable(e or r) for r, e in zip(added.pop("reasons"), errors, strict=True)]
-    columns = [
-        (name, [_number(value, _FORMATS.get(key, "d")) for value in values.tolist()])
-        for name, (key, values) in zip(result.added_names, added.items(), strict=False)
-    ]
-    columns = [column for column in columns if any(column[1]) or not result.batch.table.height]
-    room = width - sum(_width(name, cells) + _GAP for name, cells in columns)
-    longest = _width("reasons", [part for text in reasons for part in text.split("; ")])
+class _Column(NamedTuple):
+    heading: str
+    cells: list[str]
+    numeric: bool = True
+    place: int | None = None  # in the input
 
-    roles = dict(zip(schema.places(result.batch.table), (c.role for c in schema.used), strict=True))
-    order = sorted(
-        range(len(result.batch.table.names)),
-        key=lambda j: {LABEL: 0, SKIPPED: 1, NUMBER: 3}.get(roles.get(j, SKIPPED), 2),
-    )
-    shown: dict[int, tuple[str, list[str], bool]] = {}
-    for place in order:
-        cells = [
-            printable(cell.strip())
-            for cell in as_text(result.batch.table.columns[place]).to_pylist()
-        ]
-        name = printable(result.batch.table.names[place])
-        if not any(cells):
-            continue
-        needed = min(_width(name, cells), _WIDEST_CELL) + _GAP
-        if room - needed < (
-            longest + 1 if shown or roles.get(place) == NUMBER else min(longest, 28)
-        ):
-            break
-        room -= needed
-        shown[place] = name, cells, roles.get(place) == NUMBER
+    @property
+    def width(self) -> int:
+        """Long cells are cut short, and a long heading wraps between its words."""
+        cells = min(max(map(cell_len, self.cells), default=0), _WIDEST_CELL)
+        return max(cells, min(max(map(cell_len, self.heading.split())), _WIDEST_CELL))
 
-    hidden = len(order) - len(shown)
-    table = _table(
-        f"{hidden:,} more column{'s' * (hidden > 1)} with --format csv" if hidden else ""
-    )
-    for name, _ in columns:
-        table.add_column(Text(name), justify="right", no_wrap=True)
-    table.add_column(Text(result.added_names[len(added)]), overflow="fold")
-    inputs = [shown[place] for place in sorted(shown)]
-    for name, _, numeric in inputs:
-        justify: Any = "right" if numeric else "left"
-        table.add_column(Text(name), justify=justify, no_wrap=True, max_width=_WIDEST_CELL)
-    for row, text in enumerate(reasons):
-        flagged = "" if added["score"][row] >= 0 else "red"
+
+def ranking_table(digest: Digest, width: int) -> Group:
+    """The rank, what identifies the row, the reasons and the rarity; then what else fits."""
+    before = [_Column("rank", [str(rank) for rank in range(1, digest.height + 1)])]
+    after = [_Column("rarity", digest.rarities)]
+    identifying = [_input(digest, place) for place in digest.identifying]
+    if digest.incidents:
+        identifying[1] = identifying[1]._replace(cells=_ends(digest))
+        after = [_Column("rows", [f"{rows or ''}" for rows in digest.added["rows"]]), *after]
+        after = after if width >= 100 else []
+    else:
+        before.append(_Column("row", [str(row) for row in digest.added["row"].tolist()]))
+    if digest.scores is not None:
+        after.insert(0, _Column("score", digest.scores))
+    phrases = [phrase for text in digest.reasons for phrase in text.split("; ")]
+    longest = max(map(cell_len, ["reasons", *phrases])) + 1
+    room = width - sum(column.width + _GAP for column in before + after)
+
+    def fitting(columns: list[_Column], spare: float) -> list[_Column]:
+        nonlocal room
+        kept = []
+        for column in columns:
+            if room - column.width - _GAP >= min(spare, longest):
+                room -= column.width + _GAP
+                kept.append(column)
+        return sorted(kept, key=lambda column: column.place or 0)
+
+    if digest.chosen or digest.incidents:
+        before += identifying
+        room -= sum(column.width + _GAP for column in identifying)
+    else:
+        before += fitting(identifying, _REASONS_SHARE * width)
+    after += fitting([_input(digest, place) for place in digest.others[:width]], _WIDEST_REASONS)
+
+    table = _table()
+    for column in before:
+        _add_column(table, column, squeezed=room < _REASONS_SHARE * width and bool(digest.chosen))
+    table.add_column("reasons", overflow="fold")
+    for column in after:
+        _add_column(table, column, squeezed=False)
+    for row, text in enumerate(digest.reasons):
         lines = text if cell_len(text) <= room else text.replace("; ", ";\n")
-        figures = [Text(cells[row], flagged * (at > 1)) for at, (_, cells) in enumerate(columns)]
-        table.add_row(*figures, Text(lines), *(Text(cells[row]) for _, cells, _ in inputs))
-    return table
+        cells = [_cell(digest, column, row) for column in before + after]
+        cells[0].stylize("red" if digest.ranking.flagged[row] else "dim")
+        table.add_row(*cells[: len(before)], Text(lines), *cells[len(before) :])
+    remarks = [Text(" ".join(digest.summary()))]
+    shown = sum(column.place is not None for column in before + after)
+    if (hidden := len(digest.table.names) - shown) and not digest.chosen:
+        remarks.append(Text(f"{counted(hidden, 'more column')} with --show or -o", "dim"))
+    return Group(table, Text(), *remarks) if digest.height else Group(remarks[0])
 
 
 def figures_table(columns: dict[str, list[Any]]) -> RichTable:
-    table = _table("")
+    table = _table()
     for name in columns:
         table.add_column(name, justify="right", overflow="fold")
     for row in zip(*columns.values(), strict=True):
-        table.add_row(*(_number(value, "," if isinstance(value, int) else ".4g") for value in row))
+        table.add_row(*map(_figure, row))
     return table
 
 
-def _table(caption: str) -> RichTable:
-    return RichTable(
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        padding=(0, 1, 0, 0),
-        pad_edge=False,
-        caption=Text(caption, "dim") if caption else None,
-        caption_justify="left",
-    )
+def _input(digest: Digest, place: int) -> _Column:
+    return _Column(digest.heading(place), digest.cells(place), digest.numeric(place), place=place)
 
 
-def _number(value: float | None, style: str) -> str:
+def _ends(digest: Digest) -> list[str]:
+    """An incident's end, without the words that its start has too, such as the date."""
+    ends = []
+    for start, end in zip(digest.cells(0), digest.cells(1), strict=True):
+        date = start[: max(start.find(" "), start.find("T")) + 1]
+        ends.append("" if end == start else end.removeprefix(date))
+    return ends
+
+
+def _add_column(table: RichTable, column: _Column, squeezed: bool) -> None:
+    """A `squeezed` column gives up width, and its cells wrap."""
+    justify: Any = "right" if column.numeric else "left"
+    if squeezed and column.place is not None:
+        table.add_column(Text(column.heading), justify=justify, overflow="fold")
+    else:
+        heading = Text(column.heading, no_wrap=False)
+        table.add_column(heading, justify=justify, no_wrap=True, width=column.width)
+
+
+def _cell(digest: Digest, column: _Column, row: int) -> Text:
+    blamed = column.place is not None and column.place in digest.blamed(row)
+    return Text(column.cells[row], "bold" if blamed else "")
+
+
+def _table() -> RichTable:
+    return RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
+
+
+def _figure(value: float | None) -> str:
     if value is None or math.isnan(value):
         return ""
-    return format(value, ".3g" if style == ".2f" and abs(value) >= 1e5 else style)
-
-
-def _width(name: str, cells: Sequence[str]) -> int:
-    return max(map(cell_len, [name, *cells]))
+    return format(value, "," if isinstance(value, int) else ".4g")

@@ -128,22 +128,27 @@ def check_width(width: int, name: str) -> None:
         raise InputError(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}")
 
 
-def _stacked(parts: Sequence[Cells]) -> Cells:
-    """Parts of one column. Where their types differ, they are all numbers or else all text."""
+def common_type(parts: Sequence[Cells]) -> pa.DataType:
+    """For parts of one column. Where their types differ, they are all numbers or else all text."""
     typed = [part for part in parts if part.null_count < len(part)] or parts[:1]
     kinds = {part.type for part in typed}
     if len(kinds) > 1:
         kinds = {pa.float64() if all(map(holds_numbers, typed)) else pa.string()}
-    kind = kinds.pop()
+    return kinds.pop()
 
-    def converted(part: Cells) -> Cells:
-        if part.type == kind:
-            return part
-        if part.null_count == len(part):
-            return pa.nulls(len(part), kind)
-        return as_nullable_text(part) if kind == pa.string() else part.cast(kind, safe=False)
 
-    return pa.chunked_array([chunk for p in parts for chunk in chunks_of(converted(p))], kind)
+def converted(part: Cells, kind: pa.DataType) -> Cells:
+    """`kind` is the `common_type` of this part and others."""
+    if part.type == kind:
+        return part
+    if part.null_count == len(part):
+        return pa.nulls(len(part), kind)
+    return as_nullable_text(part) if kind == pa.string() else part.cast(kind, safe=False)
+
+
+def _stacked(parts: Sequence[Cells]) -> Cells:
+    kind = common_type(parts)
+    return pa.chunked_array([chunk for p in parts for chunk in chunks_of(converted(p, kind))], kind)
 
 
 def concatenate(tables: Sequence[Table]) -> Table:

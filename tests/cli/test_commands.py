@@ -11,7 +11,8 @@ from tests.conftest import DAY, WEEK, normal
 def test_fit_says_what_it_used_and_skipped(ocsvm):
     run = ocsvm("fit", WEEK, "-m", "m", "-x", "ERROR_PCT,2")
     assert run.out == ""
-    assert "timestamp (timestamp), host (ignored), error_pct (ignored)" in run.err
+    assert "Skipped  host (ignored), error_pct (ignored)" in run.err
+    assert "Dates    timestamp (checked" in run.err
     facts = json.loads(ocsvm("fit", WEEK, "-m", "m", "--json", "-c", 4, "-c", "cpu_pct").out)
     assert facts == json.loads(ocsvm("inspect", "-m", "m", "--json").out)
     assert (facts["rows"], facts["converged"], facts["columns_used"]) == (

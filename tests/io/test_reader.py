@@ -231,7 +231,7 @@ def test_npy(form, packed, write, monkeypatch):
 
 
 def test_npy_of_one_dimension_is_a_column_and_objects_are_refused(ocsvm):
-    np.save("one.npy", np.append(normal(50, 1), 9.0))
+    np.save("one.npy", np.array([*normal(50, 1).ravel(), 9.0]))
     assert ocsvm("rank", "one.npy").rows[0]["row"] == "51"
     np.save("objects.npy", np.array([{}, {}]), allow_pickle=True)
     ocsvm("rank", "objects.npy").refuses("pickled")

@@ -64,11 +64,11 @@ def test_the_name_of_the_output_chooses_its_format(ocsvm, model):
         assert ocsvm("score", DAY, "-m", model, "-o", name).status == 0
     assert Path("a.tsv").read_text().startswith("timestamp\thost")
     assert gzip.decompress(Path("a.jsonl.gz").read_bytes()).startswith(b'{"timestamp":')
-    ocsvm("score", DAY, "-m", model, "-o", "a.parquet").refuses(".parquet")
+    ocsvm("score", DAY, "-m", model, "-o", "a.xlsx").refuses(".xlsx", ".csv")
 
 
 def test_figures_keep_eight_digits_and_their_sign_at_any_size():
     values = np.array([0.0, 1 / 3, -123456789.0, 2.5e-7, -1e-300 / 3, 1e290, -2.3e-308])
-    texts = Figures(np.append(values, np.nan)).text().to_pylist()
+    texts = Figures(np.array([*values, np.nan])).text().to_pylist()
     assert texts[:4] == ["0", "0.33333333", "-1.2345679e8", "2.5e-7"] and texts[-1] == ""
     assert [float(text) for text in texts[:-1]] == pytest.approx(values, rel=1e-7, abs=0)

@@ -111,6 +111,14 @@ class ChoiceRelation(NamedTuple):
         surprises: Floats = np.log(np.maximum(start.chances / odds.chances, 1.0))
         return surprises
 
+    def telling_depths(self, view: View) -> Indices:
+        """By row, the number of keys in the narrowest context that halves its choice's chance."""
+        odds, depths = Odds.start(view, self.place), np.ones(len(view.trained), dtype=np.intp)
+        for depth, context in enumerate(self.contexts, 1):
+            before, odds = odds, odds.after(context, view)
+            depths[odds.chances < before.chances / 2] = depth
+        return depths
+
     def save(self) -> dict[str, Any]:
         return {"place": self.place, "contexts": [context.save() for context in self.contexts]}
 

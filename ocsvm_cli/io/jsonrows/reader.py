@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ocsvm_cli.errors import InputError, OcsvmWarning
+from ocsvm_cli.errors import InputError, warn
 from ocsvm_cli.io.dialect import Hints
 from ocsvm_cli.io.jsonrows.objects import Rows, columns_of, leaves
 from ocsvm_cli.io.jsonrows.split import Document, NotJson, rows_by_line, rows_of_document
@@ -48,7 +47,7 @@ def read_json(text: Text, hints: Hints | None) -> Iterator[Table]:
             if key not in left_out:
                 left_out.add(key)
                 message = f"{text.name}: the key {key!r} came too late to be a column"
-                warnings.warn(message, OcsvmWarning, stacklevel=1)
+                warn(message)
         blank = pa.nulls(len(rows.lines))
         columns = [blank if j is None else rows.columns[names[j]] for j in places]
         yield Table.of(keys, columns, source, lines=rows.lines, faults=rows.faults)
