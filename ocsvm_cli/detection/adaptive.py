@@ -23,7 +23,7 @@ from ocsvm_cli.detection.design import (
     trained_width,
     training_rows,
 )
-from ocsvm_cli.detection.gross import Measure, find_gross
+from ocsvm_cli.detection.gross import BOTH_SIDES, Measure, find_gross
 from ocsvm_cli.detection.sample import Sample
 from ocsvm_cli.detection.settings import Settings
 from ocsvm_cli.features.block import Encoder
@@ -191,17 +191,22 @@ def _measures(
 ) -> Iterator[Measure]:
     """The ways in which a cell may be far out: on each scale, and from its prediction."""
     if not (surprise := encoder.find(Surprise)):
-        yield from (Measure(column, plain=True) for column in values[profile.numbers])
+        yield from (Measure(column, BOTH_SIDES) for column in values[profile.numbers])
         return
     view, relations = encoder.rows(values).view, {one.place: one for one in surprise.numbers}
     for at, number in enumerate(view.marginals.numbers):
-        ways = [Measure(np.where(view.blank[at], np.nan, view.natural[at]), plain=True)]
+        # A logarithm stretches the low side and a linear scale the high side of a skewed column,
+        # so in rows that are taken for clean each is trusted only on the other.
+        linear, natural = (
+            np.where(view.blank[at], np.nan, scale[at]) for scale in (view.linear, view.natural)
+        )
+        ways = [Measure(linear, BOTH_SIDES if dirty or not number.natural.knee else (-1,))]
         if number.natural.knee:
-            ways.append(Measure(np.where(view.blank[at], np.nan, view.linear[at]), plain=dirty))
+            ways.append(Measure(natural, BOTH_SIDES if dirty else (1,)))
         if (relation := relations.get(number.place)) and relation.steps:
             forecast = relation.forecast(view)
             deviations = np.where(forecast.known, relation.deviations(view, forecast), np.nan)
-            ways.append(Measure(deviations, plain=dirty, least_spread=1.0))
+            ways.append(Measure(deviations, BOTH_SIDES if dirty else (), least_spread=1.0))
         for way in ways:
             # Far out on the side that does not count, a cell is merely blank.
             ignored = way.values * number.direction < -_ORDINARY

@@ -45,9 +45,19 @@ def default_encoder(
         size, codes = sample.context.standing + 1, lens.group_codes(values)
         scales = [fit_group_scale(place, values[place], codes, size=size) for place in varying]
         lens, sizes[identity - 1] = lens._replace(group_scales=scales), size
+    groups = lens.group_codes(values) if lens.group_scales else 0
     scaled = lens.within_groups(values, trained)
     marginals = Marginals(
-        [fit_marginal(place, scaled[place], int(directions[place])) for place in varying],
+        [
+            fit_marginal(
+                place,
+                scaled[place],
+                exact=values[place],
+                groups=groups,
+                direction=int(directions[place]),
+            )
+            for place in varying
+        ],
         {
             place: np.bincount(scaled[place].astype(np.intp) + 1, minlength=size).astype(np.int32)
             for place, size in sizes.items()
@@ -61,7 +71,7 @@ def default_encoder(
         fit_blanks(profile, rows, by_rarity=True),
         fit_firsts(profile, rows, constant=constant, centres=profile.median, directions=directions),
         fit_surprise(
-            Rows(values, View(marginals, scaled, trained)),
+            Rows(values, View(marginals, scaled, exact=values, groups=groups, trained=trained)),
             targets=list(profile.shares),
             copies=copies,
             digits=purpose.dirty,

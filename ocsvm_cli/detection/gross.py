@@ -29,13 +29,14 @@ _CLEAN_WITHIN, _MOST_SHARE, _MOST_IN_SMALL = 7.0, 0.05, 19
 _LEAST_MODE, _MODE_WIDTH = 20, 6.0
 # Copies of one row may be gross up to this share of a file whose other rows seldom recur.
 _MOST_OF_ONE_ROW, _SELDOM = 0.03, 0.02
+BOTH_SIDES = (-1, 1)
 
 
 class Measure(NamedTuple):
     """One way to see how far out the cells of a column are."""
 
     values: Floats  # of each distinct row, or NaN
-    plain: bool  # the column's own values on its natural scale, where many may be gross
+    sides: tuple[int, ...]  # on which many may be gross: -1 for the low side, 1 for the high
     least_spread: float = 0.0
 
 
@@ -45,7 +46,7 @@ def find_gross(measures: Iterable[Measure], counts: Floats) -> Mask:
     lone, gross = np.zeros((2, len(counts)), dtype=bool)
     few = min(_FEW, total / 4)
     most = max(_MOST_SHARE * total, min(_MOST_IN_SMALL, total / 4))
-    for values, plain, least_spread in measures:
+    for values, sides, least_spread in measures:
         order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
         if len(order) < 2:
             continue
@@ -62,7 +63,7 @@ def find_gross(measures: Iterable[Measure], counts: Floats) -> Mask:
             ends, clean = _possible_ends(distances / spread, counts[side])
             for end, taken in zip(ends.tolist(), counts[side].cumsum()[ends - 1], strict=True):
                 lone[side[:end]] |= taken <= few
-                if plain and end in clean and taken <= most:
+                if sign in sides and end in clean and taken <= most:
                     # A least value that different rows share, such as 0, is a special one.
                     special = sign < 0 and 2 * len(np.unique(distances[:end])) <= end
                     gross[side[:end]] |= not special and _seldom_copied(counts, side[:end])

@@ -10,8 +10,9 @@ from ocsvm_cli.arrays import Floats, Indices
 
 # The groups' levels are made to agree where these shares of their rows lie lower.
 _SHARES = np.array([0.5, 0.15, 0.05, 0.01, 0.002])
-# What all groups show is worth this many of a group's own rows under a knot.
-_PRIOR_ROWS = 5.0
+# A group's own knot counts only with more than this many of its rows under it. With fewer, it
+# would follow the very rows that the cut is then placed by.
+_PRIOR_ROWS = 4.0
 _LEAST_GAP = 0.05
 
 
@@ -51,7 +52,7 @@ def fit_group_levels(
     ordered, counts = levels[np.lexsort((levels, codes))], np.bincount(codes, minlength=size)
     under = counts[:, None] * _SHARES
     own = ordered.take((counts.cumsum() - counts)[:, None] + under.astype(np.intp), mode="clip")
-    trust = under / (under + _PRIOR_ROWS)
+    trust = np.maximum(under - _PRIOR_ROWS, 0.0) / np.maximum(under, 1.0)
     knots, stretch = np.empty(own.shape), np.ones(size)
     knots[:, 0] = common[0] + trust[:, 0] * (own[:, 0] - common[0])
     for at, gap in enumerate(gaps, 1):

@@ -10,7 +10,14 @@ import numpy as np
 
 from ocsvm_cli.arrays import Indices
 from ocsvm_cli.detection.evidence import Evidence
-from ocsvm_cli.detection.wording import how_often, names_text, percent_of, range_text, rounded
+from ocsvm_cli.detection.wording import (
+    how_often,
+    names_text,
+    number_text,
+    percent_of,
+    range_text,
+    rounded,
+)
 from ocsvm_cli.features.dates import Dates
 from ocsvm_cli.features.groups import group_words
 from ocsvm_cli.features.marginals import RANGES, Key
@@ -139,12 +146,8 @@ class Phrases:
                     self._sharing(key, int(rows[at])) for key in keys
                 )
                 rival, share = int(commonest[slots[at]]), float(most[slots[at]])
-                if (
-                    share >= _EXPECTED_SHARE
-                    and rival != choices[at]
-                    and (name := self._choice(place, rival))
-                ):
-                    notes[at] = f"{name} in {percent_of(share)} of {among}"
+                if share >= _EXPECTED_SHARE and rival != choices[at]:
+                    notes[at] = f"{self._choice(place, rival)} in {percent_of(share)} of {among}"
                 elif shares[at]:
                     notes[at] = f"in {percent_of(float(shares[at]))} of {among}"
                 else:
@@ -152,13 +155,11 @@ class Phrases:
         return list(notes)
 
     def _choice(self, place: int, code: int) -> str:
-        """The text of a code; empty if it has none in the column's own units."""
+        """The text of a code."""
         if place in self._model.profile.shares:
             return self._columns[place].choices[code - 1][:_LONGEST_CELL] or "blank"
-        if self._group is not None:
-            return ""
-        value = self._evidence.rows.view.marginals.at(place).repeated[code - 1]
-        return "blank" if np.isinf(value) else f"{float(str(value)):.15g}"
+        value = self._evidence.rows.view.marginals.at(place).value_of(code)
+        return "blank" if math.isnan(value) else number_text(value)
 
     def _holding(self, place: int, row: int) -> str:
         """Such as "country JP"."""

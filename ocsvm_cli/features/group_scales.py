@@ -17,6 +17,8 @@ _LARGEST_DISTANCE = 8.0
 _LEAST_SPREAD = 1e-4
 # The most rows that the other groups' spread is worth to a group.
 _MOST_PRIOR_ROWS = 30.0
+# A group's scale turns from linear to logarithmic at this many times its typical size.
+_KNEE = 1.0
 
 
 class GroupScale(NamedTuple):
@@ -107,10 +109,6 @@ def fit_group_scale(place: int, values: Floats, codes: Indices, *, size: int) ->
 
 
 def _knees(values: Floats, codes: Indices, size: int) -> Floats:
-    """A group of positive values is logarithmic. Any other is linear up to its typical size."""
     nonzero = values != 0
     typical = Medians.of(codes[nonzero], np.abs(values[nonzero]), size).medians[:, 0]
-    counts = np.bincount(codes, minlength=size)
-    positive = np.bincount(codes, values <= 0, size) <= 0.01 * counts
-    knees: Floats = np.where(typical > 0, typical * np.where(positive, 0.05, 4.0), 1.0)
-    return knees
+    return np.where(typical > 0, _KNEE * typical, 1.0)

@@ -24,7 +24,14 @@ class Lens(NamedTuple):
         keys = keys_of(values[: self.identity])
         found = self.keys.take(np.searchsorted(self.keys, keys), mode="clip")
         trained = (found == keys).astype(np.intp)
-        return View(self.marginals, self.within_groups(values, trained), trained)
+        groups = self.group_codes(values) if self.group_scales else 0
+        return View(
+            self.marginals,
+            self.within_groups(values, trained),
+            exact=values,
+            groups=groups,
+            trained=trained,
+        )
 
     def within_groups(self, values: Floats, trained: Indices) -> Floats:
         """The values with each number in terms of its group, if there are groups."""

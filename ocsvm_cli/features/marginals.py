@@ -29,9 +29,15 @@ class Marginal(NamedTuple):
     natural: Scale  # logarithmic, or the linear one again if the column has negative values
     ends: tuple[float, ...]  # its two least and its two greatest values, ascending
     histogram: Indices  # on the natural scale
-    repeated: Floats  # values that recur, ascending, in single precision
+    repeated: Indices  # the keys of the values that recur, ascending
     repeats: Indices  # 0, for all other values, and then the count of each
     discrete: bool  # most cells recur, so `repeated` has every value
+    step: float  # between neighbouring values of a discrete column, else 0
+
+    def value_of(self, code: int) -> float:
+        """The value behind a code of `repeated`; NaN for a blank."""
+        single = self.repeated[code - 1].astype(np.uint32).view(np.float32)
+        return float(str(single)) if np.isfinite(single) else np.nan
 
     def save(self) -> dict[str, Any]:
         return {
@@ -44,6 +50,7 @@ class Marginal(NamedTuple):
             "repeated": self.repeated,
             "repeats": self.repeats,
             "discrete": self.discrete,
+            "step": self.step,
         }
 
     @classmethod
@@ -58,6 +65,7 @@ class Marginal(NamedTuple):
             repeated=saved["repeated"],
             repeats=saved["repeats"],
             discrete=saved["discrete"],
+            step=saved["step"],
         )
 
 
@@ -118,8 +126,18 @@ class Marginals:
 class View:
     """Rows as the marginals see them. Arrays of numbers have a line for each `Marginal`."""
 
-    def __init__(self, marginals: Marginals, values: Floats, trained: Indices) -> None:
+    def __init__(
+        self,
+        marginals: Marginals,
+        values: Floats,
+        *,
+        exact: Floats,
+        groups: Indices | int,
+        trained: Indices,
+    ) -> None:
         self.marginals, self.values = marginals, values
+        self.exact = exact  # the values as they were read; with --by, `values` are within groups
+        self.groups = groups  # their codes, or 0
         self.trained = trained  # 1 for a row that the marginals were fitted on, else 0
         self.own = np.flatnonzero(trained)
         self.raw = values[marginals.places]
@@ -139,7 +157,13 @@ class View:
     def head(self, rows: int) -> View:
         if rows >= len(self.trained):
             return self
-        return View(self.marginals, self.values[:, :rows], self.trained[:rows])
+        return View(
+            self.marginals,
+            self.values[:, :rows],
+            exact=self.exact[:, :rows],
+            groups=self.groups if isinstance(self.groups, int) else self.groups[:rows],
+            trained=self.trained[:rows],
+        )
 
     @cached_property
     def sizes(self) -> Floats:
@@ -163,17 +187,23 @@ class View:
         at = marginals.order[key.place]
         if key.ranged:
             return np.where(self.blank[at], RANGES, marginals.ranges[at].take(self.cells[at]))
-        repeated, found = marginals.numbers[at].repeated, _single(self.raw[at])
+        repeated, found = (
+            marginals.numbers[at].repeated,
+            _value_keys(self.exact[key.place], self.groups),
+        )
         places = np.searchsorted(repeated, found)
         return np.where(repeated.take(places, mode="clip") == found, places + 1, 0)
 
 
-def fit_marginal(place: int, values: Floats, direction: int) -> Marginal:
+def fit_marginal(
+    place: int, values: Floats, *, exact: Floats, groups: Indices | int, direction: int
+) -> Marginal:
     present = np.sort(values[~np.isnan(values)])
     linear, natural = fit_scales(present)
-    repeated, repeats = np.unique(_single(values), return_counts=True)
+    repeated, repeats = np.unique(_value_keys(exact, groups), return_counts=True)
     discrete = bool(2 * repeats[repeats > 1].sum() > len(values))
     kept = discrete | (repeats >= _SPECIAL_COUNT)
+    steps = np.sort(np.diff(np.unique(present)))
     inner = int(len(present) > 3)
     cells = _cells(draw_in_tails(natural.apply(present)))
     return Marginal(
@@ -186,6 +216,7 @@ def fit_marginal(place: int, values: Floats, direction: int) -> Marginal:
         repeated=repeated[kept],
         repeats=np.concatenate([[0], repeats[kept]]).astype(np.int32),
         discrete=discrete,
+        step=float(steps[len(steps) // 2]) if discrete and len(steps) else 0.0,
     )
 
 
@@ -196,8 +227,9 @@ def _cells(sizes: Floats) -> Indices:
     return cells.astype(np.intp)
 
 
-def _single(values: Floats) -> Floats:
-    """Values as they are compared, which a trip through single precision does not change."""
-    single: Floats = values.clip(-_LARGEST_SINGLE, _LARGEST_SINGLE).astype(np.float32)
+def _value_keys(values: Floats, groups: Indices | int) -> Indices:
+    """Equal for equal values of one group, even after a trip through single precision."""
+    single = values.clip(-_LARGEST_SINGLE, _LARGEST_SINGLE).astype(np.float32) + np.float32(0)
     single[np.isnan(single)] = np.inf
-    return single
+    keys: Indices = single.view(np.uint32).astype(np.int64) + (groups << 32)
+    return keys

@@ -15,6 +15,9 @@ from ocsvm_cli.arrays import Floats, Indices
 
 # A value this close to its code's median is that median, whatever its last bits.
 _SAME = 1e-9
+# Among more rows than this, one row is not left out of their median. It would move it only across
+# a gap in the middle, and so betray on which side of the gap it lies.
+_MOST_THAT_MATTER = 30
 # Up to this many possible codes, an array finds them faster than a search.
 _MOST_DIRECT = 1 << 18
 
@@ -41,6 +44,7 @@ class Medians(NamedTuple):
         under, over = mean_of(counts // 2, left // 2 + 1), mean_of(counts // 2 - 1, left // 2)
         at = np.where(counts % 2, mean_of(left // 2 - 1, left // 2 + 1), whole)
         medians = np.column_stack([whole, under, at, over])
+        medians[counts > _MOST_THAT_MATTER] = whole[counts > _MOST_THAT_MATTER, None]
         medians[left < 1, 1:] = medians[left < 0] = 0.0
         return cls(counts, medians)
 

@@ -48,19 +48,15 @@ class Clues(NamedTuple):
 def fit_number_relation(place: int, clues: Clues) -> NumberRelation:
     """On the linear scale or the natural one, whichever makes the values likelier."""
     number = clues.view.marginals.at(place)
-    distinct = number.repeated[np.isfinite(number.repeated)].astype(float)
-    step = quantile(np.diff(distinct), 0.5) if number.discrete and len(distinct) > 1 else 0.0
     scales = (True, False) if number.natural.knee else (False,)
-    fits = [_fit_on_scale(place, clues, natural=natural, step=step) for natural in scales]
+    fits = [_fit_on_scale(place, clues, natural) for natural in scales]
     return min(fits, key=lambda fit: fit[1])[0]
 
 
-def _fit_on_scale(
-    place: int, clues: Clues, *, natural: bool, step: float
-) -> tuple[NumberRelation, float]:
+def _fit_on_scale(place: int, clues: Clues, natural: bool) -> tuple[NumberRelation, float]:
     """The relation, and the mean −log density of the values under it."""
     view, rows = clues.view, len(clues.head.trained)
-    start = forecast = Forecast.start(view, place, natural=natural, step=step)
+    start = forecast = Forecast.start(view, place, natural)
     steps: list[Formula | Peers] = []
     while len(steps) < _MOST_STEPS and (best := _best_step(clues, forecast.head(rows), steps)):
         if isinstance(best, Peers) and clues.head is not view:
@@ -90,7 +86,6 @@ def _fit_on_scale(
     relation = NumberRelation(
         place=place,
         natural=natural,
-        step=step,
         steps=tuple(steps),
         spread=typical,
         centre=centre,

@@ -67,13 +67,13 @@ class Forecast(NamedTuple):
     support: Indices  # the fewest rows behind a median, up to FULL_SUPPORT; 0 for no prediction
 
     @classmethod
-    def start(cls, view: View, place: int, *, natural: bool, step: float) -> Forecast:
+    def start(cls, view: View, place: int, natural: bool) -> Forecast:
         at, number = view.marginals.order[place], view.marginals.at(place)
         target = (view.natural if natural else view.linear)[at].clip(-FARTHEST, FARTHEST)
         least: Floats | float = _LEAST_MISS
-        if step:
+        if number.step:
             slope = (number.natural if natural else number.linear).slope(view.raw[at])
-            least = np.nan_to_num(_LEAST_MISS + step / 2 * slope, nan=1.0, posinf=1.0)
+            least = np.nan_to_num(_LEAST_MISS + number.step / 2 * slope, nan=1.0, posinf=1.0)
         support = FULL_SUPPORT * ~view.blank[at]
         return cls(target, np.zeros(len(target)), least_miss=least, support=support)
 
@@ -116,7 +116,6 @@ def relative_sizes(sizes: Floats, spread: Floats) -> Floats:
 class NumberRelation(NamedTuple):
     place: int
     natural: bool  # which of the column's two scales it is predicted on
-    step: float  # between neighbouring values of a discrete column, else 0
     steps: tuple[Formula | Peers, ...]
     spread: float  # the size of a typical miss
     centre: float  # the mean of `relative_sizes`
@@ -130,7 +129,7 @@ class NumberRelation(NamedTuple):
         return number.natural if self.natural else number.linear
 
     def forecast(self, view: View) -> Forecast:
-        forecast = Forecast.start(view, self.place, natural=self.natural, step=self.step)
+        forecast = Forecast.start(view, self.place, self.natural)
         for step in self.steps:
             forecast = forecast.after(step, view)
         return forecast
@@ -168,7 +167,6 @@ class NumberRelation(NamedTuple):
         return {
             "place": self.place,
             "natural": self.natural,
-            "step": self.step,
             "steps": [step.save() for step in self.steps],
             "spread": self.spread,
             "centre": self.centre,
@@ -184,7 +182,6 @@ class NumberRelation(NamedTuple):
         return cls(
             place=saved["place"],
             natural=saved["natural"],
-            step=saved["step"],
             steps=tuple(map(_load_step, saved["steps"])),
             spread=saved["spread"],
             centre=saved["centre"],
