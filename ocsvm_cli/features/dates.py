@@ -68,7 +68,7 @@ class Dates(NamedTuple):
         )
 
 
-def fit_dates(values: Floats, places: Indices, leeway_years: float) -> Dates:
+def fit_dates(values: Floats, places: Indices, leeway_years: float, *, unit: float) -> Dates:
     """No date within `leeway_years` of the middle 80% is wild."""
     dates = np.where(np.isinf(values[places]), np.nan, values[places])
     early, late = percentiles(np.sort(dates, axis=1), (10, 90), inward=True)
@@ -76,4 +76,4 @@ def fit_dates(values: Floats, places: Indices, leeway_years: float) -> Dates:
     earliest, latest = early - leeway, late + leeway
     tame = np.where((dates < earliest[:, None]) | (dates > latest[:, None]), np.nan, dates)
     usual = np.array([np.fmin.reduce(tame, axis=1), np.fmax.reduce(tame, axis=1)])
-    return Dates(places, earliest=earliest, latest=latest, usual=usual, unit=1.0)
+    return Dates(places, earliest=earliest, latest=latest, usual=usual, unit=unit)

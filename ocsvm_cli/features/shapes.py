@@ -12,7 +12,7 @@ from ocsvm_cli.features.block import Rows
 from ocsvm_cli.features.marginals import CELLS, CELLS_IN_A_SPREAD, Key, Marginals, View
 
 # The standard deviation of each kind of feature. Together they give a column a variance near 1.
-_SIZE, _SCORE = 0.55, 0.55
+_SIZE, _SCORE = 0.65, 0.5
 # Per unit of −log(the share of rows near a value), and of −log(the share equal to it).
 _RARITY = 0.33
 # Per unit of asinh(spreads beyond the training range), added to the normal score.
@@ -23,7 +23,7 @@ _NEAR_CELLS = CELLS_IN_A_SPREAD // 10
 MOST_IN_FULL = 256
 _MOST_DECORRELATED = 500
 # Decorrelation stretches no direction by more than about 1 / √ this.
-_RIDGE = 0.05
+_RIDGE = 0.01
 
 
 class Shapes:
