@@ -22,7 +22,7 @@ class Purpose(NamedTuple):
 # Mostly clean rows allow a narrow kernel. A slight weight keeps a row like a gross one flagged,
 # but under one that is like nothing at all. A model may be used for years.
 NOVELTY = Purpose(
-    doubted=0.0, weight=1e-4, sharpness=12.0, surprise=0.12, leeway_years=10.0, dirty=False
+    doubted=0.0, weight=1e-7, sharpness=12.0, surprise=0.12, leeway_years=10.0, dirty=False
 )
 # In dirty rows a narrow kernel would let anomalies vouch for each other.
 RANKING = Purpose(

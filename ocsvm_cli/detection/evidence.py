@@ -25,9 +25,14 @@ _GAP_SHARE = 0.002
 _CERTAIN = 30.0
 # A cell is a suspect from this far under the surprise that enters the kernel.
 _SUSPECT_WITHIN = 1.0
-# A wrong cell makes the cells that are predicted from it surprising too, and gets this much of
-# their surprise. One that is outside its column's range is likelier the wrong one.
-_CREDIT, _OUTSIDE_CREDIT, _NUMBER_CREDIT, _GAIN_CREDIT = 0.5, 3.0, 0.0, 0.0
+# A wrong cell makes the cells that are predicted from it surprising too. It gets this much of
+# their surprise, and loses as much for each of them that is calm.
+_CREDIT, _CALM = 0.5, 2.0
+# A number outside its column's range is likelier the wrong one. So is a choice that is unlikely in
+# its context, since counts can never make it as surprising as a number.
+_OUTSIDE_CREDIT, _CONTEXT_CREDIT = 4.0, 0.5
+# Beyond about this, more surprise says little more about which cell is the wrong one.
+_PLENTY = 8.0
 
 
 class Evidence:
@@ -133,12 +138,10 @@ class Evidence:
     @cached_property
     def guilt(self) -> Floats:
         """Orders the suspects of a row, by how much of its surprise each would explain."""
-        numbers = np.zeros((len(self.values), 1))
-        for relation in self.block.numbers if self.block else ():
-            numbers[relation.place] = _NUMBER_CREDIT + _GAIN_CREDIT * relation.gain
-        explained = self.feeds @ (self.surprises * self.suspect)
-        own = self.surprises + numbers + _OUTSIDE_CREDIT * np.log1p(10 * self.beyond)
-        guilt: Floats = (own + _CREDIT * explained) * self.suspect
+        own = _levelled(self.surprises + _CONTEXT_CREDIT * self.parts.context)
+        own += _OUTSIDE_CREDIT * np.log1p(10 * self.beyond)
+        explained = self.feeds @ (_levelled(self.surprises) * self.suspect - (self.surprises < _CALM))
+        guilt: Floats = np.where(self.suspect, own + _CREDIT * explained, -np.inf)
         return guilt
 
     @cached_property
@@ -151,3 +154,8 @@ class Evidence:
         for choice in self.block.choices if self.block else ():
             feeds[[context.key.place for context in choice.contexts], choice.place] = True
         return feeds
+
+
+def _levelled(surprises: Floats) -> Floats:
+    levelled: Floats = _PLENTY * np.log1p(surprises / _PLENTY)
+    return levelled

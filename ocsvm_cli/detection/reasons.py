@@ -97,11 +97,11 @@ def _suspects(evidence: Evidence) -> Indices:
     named = np.full((len(guilt), MOST_REASONS), _NOBODY)
     for slot in range(MOST_REASONS if evidence.block else 0):
         worst = guilt.argmax(axis=1)
-        named[:, slot] = np.where(guilt[every, worst] > 0, worst, _NOBODY)
-        guilt[(evidence.feeds[worst] | evidence.feeds.T[worst]) & ~evident] = 0.0
-        guilt[every, worst] = 0.0
+        named[:, slot] = np.where(guilt[every, worst] > -np.inf, worst, _NOBODY)
+        guilt[(evidence.feeds[worst] | evidence.feeds.T[worst]) & ~evident] = -np.inf
+        guilt[every, worst] = -np.inf
         slight = evidence.surprises < _LESSER_SURPRISE * evidence.surprises[worst, every]
-        guilt[slight.T & ~evident] = 0.0
+        guilt[slight.T & ~evident] = -np.inf
     return named
 
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.features.block import Rows
-from ocsvm_cli.features.marginals import CELLS, CELLS_IN_A_SPREAD, Key, Marginals, View
+from ocsvm_cli.features.marginals import CELLS, CELLS_IN_A_SPREAD, Key, Marginal, Marginals, View
 
 # The standard deviation of each kind of feature. Together they give a column a variance near 1.
 _SIZE, _SCORE = 0.65, 0.5
 # Per unit of −log(the share of rows near a value), and of −log(the share equal to it).
-_RARITY = 0.33
+_RARITY = 0.4
 # Per unit of asinh(spreads beyond the training range), added to the normal score.
 _BEYOND = 2.0
 # "Near" is within a tenth of a spread.
@@ -27,32 +27,41 @@ _RIDGE = 0.01
 
 
 class Shapes:
-    """The features are all the sizes, then all the normal scores, then all the rarities."""
+    """The features are all the sizes, all the normal scores and all the rarities of the values'
+    neighbourhoods; and last, for each column whose values recur, the rarity of the value itself.
+    """
 
     def __init__(self, marginals: Marginals, mixings: list[Floats]) -> None:
         self.marginals = marginals
         self.mixings = mixings  # for the sizes and the scores: a matrix, or a factor
-        self._two_sided = np.flatnonzero([not number.direction for number in marginals.numbers])
+        numbers = marginals.numbers
+        self._two_sided = np.flatnonzero([not number.direction for number in numbers])
         self._kinds = 3 if len(self._two_sided) <= MOST_IN_FULL else 1
+        self._recurring = [
+            numbers[at] for at in self._two_sided if self._kinds > 1 and len(numbers[at].repeated)
+        ]
 
     @property
     def width(self) -> int:
-        return self._kinds * len(self._two_sided)
+        return self._kinds * len(self._two_sided) + len(self._recurring)
 
     def encode(self, rows: Rows) -> Floats:
         view = rows.view
         parts = [view.sizes]
-        if self._kinds > 1:
+        if self._kinds > 1 and self.width:
             cells = view.cells + CELLS * np.arange(len(view.cells))[:, None]
-            parts += [self._normal_scores(view, cells), self._rarities(view, cells)]
+            parts += [self._normal_scores(view, cells), self._near_rarities(view, cells)]
         if len(self._two_sided) < len(view.raw):
             parts = [part[self._two_sided] for part in parts]
         mixed = [np.dot(mixing, part) for mixing, part in zip(self.mixings, parts, strict=False)]
-        return np.concatenate([*mixed, *parts[len(mixed) :]]).T
+        exact = (_exact_rarities(view, number) for number in self._recurring)
+        return np.vstack([*mixed, *parts[len(mixed) :], *exact]).T
 
     def blame(self, rows: Rows, squares: Floats, blame: Floats) -> None:
-        by_column = squares.reshape(len(squares), self._kinds, -1).sum(axis=1)
-        blame[:, self.marginals.places[self._two_sided]] += by_column
+        count = len(self._two_sided)
+        by_kind = squares[:, : self._kinds * count].reshape(len(squares), self._kinds, count)
+        blame[:, self.marginals.places[self._two_sided]] += by_kind.sum(axis=1)
+        blame[:, [number.place for number in self._recurring]] += squares[:, self._kinds * count :]
 
     def decorrelated(self, features: Floats, core: Indices) -> Shapes:
         """With the correlations among the `core` rows of its own features partly removed.
@@ -93,16 +102,10 @@ class Shapes:
         scores[view.blank] = 0.0
         return scores
 
-    def _rarities(self, view: View, cells: Indices) -> Floats:
+    def _near_rarities(self, view: View, cells: Indices) -> Floats:
         """A training row does not count itself."""
         rarities: Floats = self._near_rarity.take(cells)
         rarities[:, view.own] = _rarity(self._near.take(cells[:, view.own]) - 1)
-        for at, number in enumerate(self.marginals.numbers):
-            if len(number.repeated):
-                codes = view.codes(Key(number.place, ranged=False))
-                exact = _rarity(number.repeats)[codes]
-                exact[view.own] = _rarity(number.repeats[codes[view.own]] - 1)
-                rarities[at] += exact
         return rarities
 
     @cached_property
@@ -130,6 +133,13 @@ class Shapes:
 
 def fit_shapes(marginals: Marginals) -> Shapes:
     return Shapes(marginals, [np.array(_SIZE), np.array(_SCORE)])
+
+
+def _exact_rarities(view: View, number: Marginal) -> Floats:
+    codes = view.codes(Key(number.place, ranged=False))
+    rarities: Floats = _rarity(number.repeats)[codes]
+    rarities[view.own] = _rarity(number.repeats[codes[view.own]] - 1)
+    return rarities
 
 
 def _rarity(counts: Floats) -> Floats:
