@@ -140,7 +140,9 @@ class Evidence:
         """Orders the suspects of a row, by how much of its surprise each would explain."""
         own = _levelled(self.surprises + _CONTEXT_CREDIT * self.parts.context)
         own += _OUTSIDE_CREDIT * np.log1p(10 * self.beyond)
-        explained = self.feeds @ (_levelled(self.surprises) * self.suspect - (self.surprises < _CALM))
+        explained = self.feeds @ (
+            _levelled(self.surprises) * self.suspect - (self.surprises < _CALM)
+        )
         guilt: Floats = np.where(self.suspect, own + _CREDIT * explained, -np.inf)
         return guilt
 
