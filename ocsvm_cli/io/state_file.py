@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 from ocsvm_cli.errors import InputError
@@ -35,6 +36,8 @@ def locked(path: str) -> Iterator[None]:
     The lock is on a file of its own, since the state's file is replaced.
     """
     check_folder(path)
+    # Loaded now, it cannot lengthen the moment between writing an incident and saving the state.
+    import_module("joblib")
     try:
         lock = os.open(os.path.realpath(path) + ".lock", os.O_RDWR | os.O_CREAT, 0o666)
     except OSError as error:

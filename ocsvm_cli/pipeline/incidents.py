@@ -37,8 +37,9 @@ class Incidents:
         self._open: dict[int, list[Episode]] = {}  # by group
         self._counts = np.zeros(0)  # of each group's rows
         self.silences = Silences(history)
-        paces = self._series.attendance.pace * (self._series.clock.kind != COUNTER)
-        calm = _CALM_SECONDS / np.maximum(paces, 1.0)
+        calm = _CALM_SECONDS / self._series.attendance.pace
+        if self._series.clock.kind == COUNTER:
+            calm[:] = _MOST_CALM_ROWS
         self._gaps = calm.clip(_FEWEST_CALM_ROWS, _MOST_CALM_ROWS).astype(int).tolist()
 
     @property

@@ -95,6 +95,8 @@ def _learn_sizes(tracks: Tracks, signals: Signals, *, habits: Habits, least: Flo
         habits.shift_usual[:] = tracks.quantiles(signals.drift, 0.5)[0] * habits.creeping
     drift = np.abs(signals.drift - tracks.each(habits.shift_usual))
     habits.shift_span[:] = reach(tracks, drift).span + least
+    for span in (habits.noise_span, habits.shift_span):
+        span *= 1 + FEWEST_CELLS / tracks.lengths  # few cells understate what is rare
     habits.error_band[:] = reach(tracks, signals.miss).rare + least
     after = stuck_after(tracks, signals.repeats)
     habits.stuck_after[:] = np.where(habits.direction, np.inf, after)
