@@ -63,7 +63,9 @@ def test_examples(page, tmp_path):
         elif kind == "cron":
             assert "%" not in block  # cron would take it for a line end
             mail = "".join(shell(line.split(None, 5)[5]) for line in block.splitlines())
-            assert re.search("latency_ms (912|190)", mail) and "error" not in mail.replace("error_pct", "")
+            assert re.search("latency_ms (912|190)", mail) and "error" not in mail.replace(
+                "error_pct", ""
+            )
         else:
             for example in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
                 command, shown = example.split("\n", 1)

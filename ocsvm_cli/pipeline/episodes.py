@@ -88,7 +88,7 @@ class Episode:
         worst = max(self.columns, key=row.blame.__getitem__)
         telling = row.symptoms[worst], row.blame[worst]
         self.level, self.echoes = min(self.level, row.level), self.echoes + 1
-        echo = telling[0] == UNSETTLED or telling[0] == JUMPED < self.telling[0]
+        echo = telling[0] == UNSETTLED or telling[0] <= JUMPED < self.telling[0]
         if not (echo and self.rows):
             self.end, self.rows, self.echoes = row.moment, self.rows + self.echoes, 0
         if telling > self.telling:

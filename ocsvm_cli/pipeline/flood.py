@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import TypedDict
 
 from ocsvm_cli.features.batch import Counts
 
-SAMPLE_ROWS = 50  # of a batch, whose reasons show what moved
+SAMPLE_ROWS = 50  # of a batch, whose blame shows what moved
 # A flood is this many times the promised share, and at least this many rows more.
 _FACTOR, _FEWEST_EXTRA = 5.0, 30
 _MOST_NAMED, _LEAST_SHARE = 3, 0.15
@@ -23,16 +22,6 @@ class Flood(TypedDict):
 def is_flood(counts: Counts, expected_share: float, bad_flagged: bool) -> bool:
     flagged, rows = _scored(counts, bad_flagged)
     return flagged >= max(_FACTOR * expected_share * rows, expected_share * rows + _FEWEST_EXTRA)
-
-
-def first_columns(reasons: Sequence[str], names: Sequence[str], rows: int) -> dict[str, float]:
-    """How many of `rows` flagged rows each column leads, from the reasons of a sample of them."""
-    longest_first = sorted(names, key=len, reverse=True)
-    leaders = Counter(
-        next((name for name in longest_first if text.startswith(name + " ")), "")
-        for text in reasons
-    )
-    return {name: count * rows / len(reasons) for name, count in leaders.items() if name}
 
 
 def find_flood(counts: Counts, expected_share: float, bad_flagged: bool) -> Flood | None:

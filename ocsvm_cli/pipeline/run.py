@@ -12,7 +12,7 @@ from ocsvm_cli.detection.model import Cut, Model
 from ocsvm_cli.detection.reasons import Explainer, Reasons
 from ocsvm_cli.detection.series_reasons import SeriesExplainer
 from ocsvm_cli.features.batch import Batch, Counts
-from ocsvm_cli.pipeline.flood import SAMPLE_ROWS, Flood, find_flood, first_columns, is_flood
+from ocsvm_cli.pipeline.flood import SAMPLE_ROWS, Flood, find_flood, is_flood
 from ocsvm_cli.pipeline.new_groups import reporting_new_groups
 from ocsvm_cli.pipeline.result import Result
 from ocsvm_cli.pipeline.state import State
@@ -106,9 +106,10 @@ class Run(NamedTuple):
             return counts
         rows = np.flatnonzero(flagged & ~batch.bad)
         some = rows[:: 1 + len(rows) // SAMPLE_ROWS]
-        reasons = self.reasons(batch.take(some), flagged[some])
-        names = [column.name for column in self.model.schema.columns]
-        return counts._replace(moved=tuple(first_columns(reasons, names, len(rows)).items()))
+        first = self.explained(batch.take(some), flagged[some]).blamed[:, 0]
+        led = np.bincount(first[first >= 0]) * len(rows) / len(some)
+        names = (column.name for column in self.model.schema.used)
+        return counts._replace(moved=tuple(zip(names, led.tolist(), strict=False)))
 
     def flood(self, counts: Counts) -> Flood | None:
         """If these counts of a whole run are far beyond what the model promised."""

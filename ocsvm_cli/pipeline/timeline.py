@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.detection.model import Model
-from ocsvm_cli.errors import OcsvmWarning
+from ocsvm_cli.errors import warn
 from ocsvm_cli.features.batch import Batch, join_batches
 from ocsvm_cli.features.groups import find_groups, group_words
 from ocsvm_cli.features.series.history import History
@@ -62,10 +61,8 @@ class Timeline:
             self._told = True
             name = group_words(self._model.schema, self.history.names[int(groups[0])])
             more = f", as are {len(groups) - 1:,} more" * (len(groups) > 1)
-            warnings.warn(
-                f"{name} is new{more}; until a refit, a new group is judged by its own recent rows",
-                OcsvmWarning,
-                stacklevel=2,
+            warn(
+                f"{name} is new{more}; until a refit, a new group is judged by its own recent rows"
             )
 
     def _filled(self, seconds: Floats) -> Floats:

@@ -13,6 +13,7 @@ _SHORTEST_WINDOW = 8
 _POINTS = 16  # a window is averaged down to about this many
 _LONGEST_SEARCH = 20_000  # of a track's first cells, for its period
 _FEWEST_REPEATS = 5
+_SHORTEST_PERIOD = 4  # the forecast's three lags cover any shorter one
 # At a period, the autocorrelation must have risen by this much from its lowest, and by more than
 # this many of its standard errors.
 _LEAST_RISE, _LEAST_ERRORS = 0.25, 8.0
@@ -70,7 +71,9 @@ def find_periods(grid: Floats) -> Indices:
     peaks = (rise[:, :-1] >= 0.8 * best[:, None]) & (echo[:, :-1] >= echo[:, 1:])
     clear = best > np.maximum(_LEAST_RISE, _LEAST_ERRORS / np.sqrt(counts))
     period = peaks.argmax(axis=1)
-    return np.where(clear & (period * _FEWEST_REPEATS <= counts), period, 0)
+    return np.where(
+        clear & (period >= _SHORTEST_PERIOD) & (period * _FEWEST_REPEATS <= counts), period, 0
+    )
 
 
 def fit_shape(values: Floats, period: int, *, most: int, rare: float) -> tuple[Shape, Floats]:
