@@ -13,14 +13,14 @@ from ocsvm_cli.arrays import Floats
 # distance. The incident cut is the cube root of the product of the oddness that one row in ten
 # has, and that one in a hundred has, times this factor. The root keeps the faults in training
 # from raising it much. All three were chosen on public series; see benchmarks/series.py.
-_INCIDENT_FACTOR = 7.0
+_INCIDENT_FACTOR = 6.3
 # The cut is further out after fewer rows than this, by the sixth root of the shortfall.
 _AMPLE_ROWS, _SHORTFALL_POWER = 5000, 1 / 6
 # The least oddness of those two kinds, as squared distances, for a series that hardly varies.
 _LEAST_TENTH, _LEAST_HUNDREDTH = 1.0, 3.0
 # Gaussian noise has the second under three times the first. A tail that light holds no faults to
 # discount, and the cut goes further out; from four times on, it does not.
-_LIGHT_TAIL, _LIGHT_CAUTION = (3.0, 4.0), 1.2
+_LIGHT_TAIL, _LIGHT_CAUTION = (3.0, 4.0), 1.35
 # Among rows that may hold many faults, the second is taken to be at most this many times the first.
 _DIRTY_RATIO = 3.0
 # Such rows also train a tighter model, under which the normal ones lie further out.

@@ -67,37 +67,15 @@ class SeriesExplainer:
         worst = np.argsort(-blame, axis=1, kind="stable")[:, :MOST_REASONS]
         top = np.take_along_axis(blame, worst, axis=1)
         named = (top >= LEAST_SHARE * top[:, :1]) & (top > 0)
-        context = self._series.past.context(batch.values)
-        kinds, places = symptoms(context.findings), self._model.schema.places(batch.table)
+        places = self._model.schema.places(batch.table)
         phrases = np.full(worst.shape, "", dtype=object)
         for j in set(worst[named].tolist()):
             rows, slots = np.nonzero(named & (worst == j))
             cells = as_text(take(batch.table.columns[places[j]], rows)).to_pylist()
-            name, at = self._model.schema.used[j].name, self._numbers.get(j)
-            if at is None:
-                shares = self._model.profile.shares[j][batch.values[j, rows].astype(np.intp)]
-                words = [
-                    f"{c.strip()[:60] or 'blank'} ({how_often(s)})"
-                    for c, s in zip(cells, shares, strict=True)
-                ]
-            else:
-                tracks = self._series.tracks(context.group[rows].astype(np.intp), at).tolist()
-                found = map(Findings._make, context.cells[:, at, rows].T.tolist())
-                each = zip(
-                    cells,
-                    found,
-                    kinds[at, rows].tolist(),
-                    tracks,
-                    context.wall[rows].tolist(),
-                    batch.values[j, rows].tolist(),
-                    strict=True,
-                )
-                words = [
-                    self._words(cell.strip(), f, kind=kind, track=track, wall=wall)
-                    if value == value
-                    else f"blank ({how_often(self._model.profile.blank_share[at])})"
-                    for cell, f, kind, track, wall, value in each
-                ]
+            name, words = (
+                self._model.schema.used[j].name,
+                self._column(j, cells, batch.values[:, rows]),
+            )
             phrases[rows, slots] = [word and f"{name} {word}" for word in words]
         blamed = np.full((len(worst), MOST_REASONS), -1)
         told = np.argsort(phrases == "", axis=1, kind="stable")
@@ -106,21 +84,28 @@ class SeriesExplainer:
         )
         return Reasons(["; ".join(filter(None, row)) for row in phrases.tolist()], blamed)
 
-    def _words(self, cell: str, found: Findings, *, kind: int, track: int, wall: float) -> str:
-        """Empty if nothing is unusual about the cell. The fields of `found` are single numbers."""
+    def _column(self, place: int, cells: list[str], values: Floats) -> list[str]:
+        """The words that follow one used column's name, for each of these rows."""
+        profile, at, own = self._model.profile, self._numbers.get(place), values[place]
+        if at is None:
+            pairs = zip(cells, profile.shares[place][own.astype(np.intp)], strict=True)
+            return [f"{cell.strip()[:60] or 'blank'} ({how_often(share)})" for cell, share in pairs]
+        context = self._series.past.context(values)
+        kinds, found = symptoms(Findings(*context.cells[:, at])), context.cells[:, at].T.tolist()
+        tracks = self._series.tracks(context.group.astype(np.intp), at)
+        return [
+            f"blank ({how_often(profile.blank_share[at])})"
+            if math.isnan(own[row])
+            else self._words(
+                cell.strip(), found[row], kind=kinds[row], track=tracks[row], wall=context.wall[row]
+            )
+            for row, cell in enumerate(cells)
+        ]
+
+    def _words(self, cell: str, found: list[float], *, kind: int, track: int, wall: float) -> str:
+        """Empty if nothing is unusual about the cell. `found` has its `Findings`."""
         series, habits = self._series, self._series.habits
-        measured, expected, band, forecast, noise, shift, repeats = map(
-            float,
-            (
-                found.measured,
-                found.expected,
-                found.band,
-                found.forecast,
-                found.noise,
-                found.shift,
-                found.repeats,
-            ),
-        )
+        noise, shift, _, _, measured, expected, band, forecast, _, repeats = found
         if math.isnan(measured) or (kind == UNSETTLED and noise < 1):
             return ""
         factor, unit = 1.0, ""
@@ -174,6 +159,6 @@ def duration(length: float, kind: str) -> str:
 
 
 def _rounded(value: float, fineness: float) -> str:
-    """To about a tenth of `fineness`, but with no fewer digits than stand before the point."""
+    """To a quarter of `fineness` or finer, but with no fewer digits than stand before the point."""
     decimals = max(0, math.ceil(-math.log10(max(fineness, 1e-300) / 4)))
     return f"{round(value, decimals) + 0.0:.12g}"

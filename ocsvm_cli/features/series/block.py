@@ -14,6 +14,8 @@ from ocsvm_cli.features.series.signals import Findings
 _RARE_LENGTH = 2.6
 # Findings beyond this are compressed, so that one wild column does not drown the rest.
 _KNEE = 3.0
+# A mean over a window has a short tail, so the same finding is stronger evidence.
+_SHAPE_WEIGHT = 1.5
 
 
 class SeriesContext(NamedTuple):
@@ -83,7 +85,8 @@ class Past(NamedTuple):
 
     def _lengths(self, found: Findings) -> Floats:
         stuck = np.sqrt(np.square(found.stuck).sum(axis=0, keepdims=True))
-        features = np.concatenate([found.noise, found.shift, found.shape[self.shaped], stuck])
+        shape = _SHAPE_WEIGHT * found.shape[self.shaped]
+        features = np.concatenate([found.noise, found.shift, shape, stuck])
         lengths: Floats = _RARE_LENGTH * _KNEE * np.arcsinh(features.T / _KNEE)
         return lengths
 
