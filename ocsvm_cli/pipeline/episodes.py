@@ -14,7 +14,7 @@ from ocsvm_cli.detection.series_reasons import JUMPED, LEAST_SHARE, UNSETTLED
 from ocsvm_cli.pipeline.incident import Moment
 
 # An episode goes on while its columns have this share of the oddness that would begin one.
-LASTING_SHARE = 0.4
+LASTING_SHARE = 0.3
 # Columns that turn odd within this share of the calm that would end an episode join it.
 _JOINING = 0.5
 # In the units of `Findings`: a column has settled under the first, and jumps over the second.
