@@ -62,18 +62,20 @@ class Tracer:
         self._add(other._parts)
 
     def finish(self) -> Traces:
-        return _joined(self._parts)
+        traces = _joined(self._parts)
+        return traces.thinned(self._width) if self._width else traces
 
     def _add(self, parts: list[Traces]) -> None:
         self._parts += parts
         if sum(len(part.group) for part in self._parts) <= self._most:
             return
         traces = _joined(self._parts)
-        span, groups = float(np.ptp(traces.seconds)), len(np.unique(traces.group))
-        # Half of the room is freed. Widths are powers of two, so that old points merge whole.
-        needed = span * groups / (self._most / 2)
-        self._width = max(self._width, 2.0 ** np.ceil(np.log2(max(needed, 1e-9))))
-        self._parts = [traces.thinned(self._width)]
+        steps = np.diff(np.unique(traces.seconds))
+        # Widths are powers of two, so that the points of one merge whole into those of the next.
+        width = self._width or 2.0 ** np.ceil(np.log2(np.median(steps) if len(steps) else 1.0))
+        while len((traces := traces.thinned(width)).group) > self._most / 2 and width < steps.sum():
+            width *= 2
+        self._parts, self._width = [traces], width
 
 
 def _joined(parts: Sequence[Traces]) -> Traces:

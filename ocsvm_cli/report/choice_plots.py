@@ -15,7 +15,7 @@ from ocsvm_cli.report.figures import BLUE, INK, PALE, RED, Mark, Panel, clipped,
 from ocsvm_cli.report.plotted_rows import PlottedRows
 
 _MOST_BARS, _MOST_CONTEXTS, _MOST_SEGMENTS = 10, 4, 12
-_BAR_HEIGHT = 0.66  # in inches, with its texts
+_BAR_HEIGHT, _COUNT_HEIGHT = 0.66, 0.19  # in inches: of a bar of shares with its texts, of a count
 _LETTERS_ACROSS = 92  # of small text, on a whole bar
 _THINNEST = 0.008  # a marked choice is drawn with at least this share, so that it can be seen
 
@@ -30,7 +30,7 @@ class _Context(NamedTuple):
 def choice_panel(rows: PlottedRows, place: int) -> Panel:
     name, contexts = rows.name(place), _contexts(rows, place)
     if not contexts:
-        height = 1.0 + 0.19 * min(len(np.unique(rows.values[place])), _MOST_BARS)
+        height = 1.0 + _COUNT_HEIGHT * min(len(np.unique(rows.values[place])), _MOST_BARS)
         title, draw = f"{name}: how often each value occurs", partial(_counts, rows, place)
         return Panel(title, rows.findings, height=height, draw=draw)
     keys = max((context.keys for context in contexts), key=len)
@@ -58,7 +58,11 @@ def _contexts(rows: PlottedRows, place: int) -> list[_Context]:
         alike = (lines[: len(own)] == own[:, None]).all(axis=0)
         if (codes[alike] != codes[row]).any():
             contexts.setdefault(own.tobytes(), _Context(keys[: len(own)], alike))
-    return list(contexts.values())[:_MOST_CONTEXTS]
+    # The largest other contexts show what the column is usually like.
+    codes, counts = np.unique(lines[0], return_counts=True)
+    others = [code for code in codes[np.argsort(-counts)] if code not in lines[0, rows.marked]]
+    usual = [_Context(keys[:1], lines[0] == code) for code in others[: _MOST_CONTEXTS - 1]]
+    return [*contexts.values(), *usual][:_MOST_CONTEXTS] if contexts else []
 
 
 def _counts(rows: PlottedRows, place: int, axes: Any) -> list[Mark]:
@@ -76,14 +80,16 @@ def _counts(rows: PlottedRows, place: int, axes: Any) -> list[Mark]:
         # All the choices that the model has not seen have one code.
         cells = list(dict.fromkeys(rows.cell(place, row) for row in own))
         words.append(clipped(", ".join(cells) or rows.word(place, code), 24))
-        text = f"{count:,}" + f":  {_labels(rows, own)}" * bool(len(own))
+        text = f"{count:,}" + f" ({_labels(rows, own)})" * bool(len(own))
         axes.annotate(
             text, (count, line), (4, 0), textcoords="offset points", va="center", size=8
         ).set(color=RED if len(own) else INK, in_layout=False)
     axes.set_yticks(range(len(choices)), words)
     number_axis(axes, "x")
     axes.xaxis.get_major_locator().set_params(integer=True)
+    spare = max(_room(axes) / (2 * _COUNT_HEIGHT) - len(choices), 0) / 2
     axes.set(xlabel=f"{rows.unit}s", xlim=(0, 1.15 * max(counts)))
+    axes.set_ylim(-0.6 - spare, len(choices) - 0.4 + spare)
     return []
 
 
@@ -93,7 +99,7 @@ def _shares(rows: PlottedRows, place: int, contexts: list[_Context], axes: Any) 
         own, codes = rows.marked[alike[rows.marked]], rows.values[place, alike]
         odd = np.isin(codes, rows.values[place, own])
         choices, counts = np.unique(codes[~odd], return_counts=True)
-        start, end = 0.0, 1 - max(odd.mean(), _THINNEST)
+        start, end = 0.0, 1 - max(odd.mean(), _THINNEST * bool(len(own)))
         axes.barh(line, end, 0.34, color=PALE)
         for at in np.argsort(-counts, kind="stable")[:_MOST_SEGMENTS]:
             share = counts[at] / len(codes)
@@ -104,18 +110,23 @@ def _shares(rows: PlottedRows, place: int, contexts: list[_Context], axes: Any) 
             start += share
         if (rest := len(choices) - _MOST_SEGMENTS) > 0 and (end - start) * _LETTERS_ACROSS > 20:
             axes.text(start + 0.008, line, counted(rest, "other value"), va="center", size=8)
-        axes.barh(line, 1 - end, 0.34, left=end, color=RED)
         among = " and ".join(_holding(rows, key, rows.values[key.place, alike]) for key in keys)
         heading = f"{counted(len(codes), rows.unit)} with {among}"
         axes.text(0, line - 0.22, clipped(heading, _LETTERS_ACROSS), size=8, in_layout=False)
+        if not len(own):
+            continue
+        axes.barh(line, 1 - end, 0.34, left=end, color=RED)
         cells = ", ".join(dict.fromkeys(rows.cell(place, row) for row in own))
         text = f"{clipped(cells, 44)}: {_labels(rows, own)}"
         axes.text(1, line + 0.21, text, ha="right", va="top", size=8, color=RED, in_layout=False)
-    # Beside a taller panel, the bars keep their size.
-    room = (axes.figure.bbox.height / axes.figure.dpi - 0.9) / _BAR_HEIGHT
-    axes.set(xlim=(0, 1), ylim=(max(len(contexts), room) - 0.5, -0.5))
+    axes.set(xlim=(0, 1), ylim=(max(len(contexts), _room(axes) / _BAR_HEIGHT) - 0.5, -0.5))
     axes.set_axis_off()
     return []
+
+
+def _room(axes: Any) -> float:
+    """In inches. Beside a taller panel there is more than the bars should fill."""
+    return float(axes.figure.bbox.height / axes.figure.dpi - 0.9)
 
 
 def _holding(rows: PlottedRows, key: Key, values: Floats) -> str:

@@ -27,7 +27,7 @@ from ocsvm_cli.report.figures import (
 from ocsvm_cli.report.plotted_rows import PlottedRows
 from ocsvm_cli.table.clock_fields import DAY
 
-_HEIGHT = 2.8
+_HEIGHT, _LONGEST_LABEL = 2.8, 60
 _MOST_MARKED, _MOST_STRIPS, _BINS = 25, 9, 60
 # From this gain a prediction is shown even for numbers that are outside their column's range.
 _STRONG_GAIN = 0.4
@@ -63,8 +63,7 @@ def _number_panel(rows: PlottedRows, place: int) -> tuple[str, Any]:
         inputs = [rows.group]
     if relation and len(inputs) > 1:
         grounds = names_text([rows.name(other) for other in inputs])
-        title = f"{name} against what is expected from {grounds}"
-        return title, partial(_prediction, rows, relation)
+        return f"{name}, actual against expected", partial(_prediction, rows, relation, grounds)
     if not inputs:
         return alone
     if inputs[0] in rows.model.profile.numbers:
@@ -112,13 +111,13 @@ def _scatter(rows: PlottedRows, place: int, other: int, axes: Any) -> list[Mark]
     return _mark(rows, place, axes, x=x, y=y)
 
 
-def _prediction(rows: PlottedRows, relation: NumberRelation, axes: Any) -> list[Mark]:
+def _prediction(rows: PlottedRows, relation: NumberRelation, grounds: str, axes: Any) -> list[Mark]:
     place, evidence = relation.place, rows.evidence
     x, y = _expected(evidence, relation), rows.values[place]
     number_axis(axes, "xy", np.concatenate([x, y]))
     ends = [np.fmin.reduce(x), np.fmax.reduce(x)]
     axes.plot(ends, ends, color=GREY, lw=0.8, zorder=1)
-    axes.set(xlabel=f"expected {rows.name(place)}", ylabel=f"actual {rows.name(place)}")
+    axes.set(xlabel=clipped(f"expected from {grounds}", _LONGEST_LABEL), ylabel=rows.name(place))
     _cloud(axes, x, y)
     return _mark(rows, place, axes, x=x, y=y)
 
@@ -150,23 +149,10 @@ def _cloud(axes: Any, x: Floats, y: Floats) -> None:
 
 
 def _mark(rows: PlottedRows, place: int, axes: Any, *, x: Floats, y: Floats) -> list[Mark]:
-    """A marked row that has no place on the axes, as for a blank, is named in a corner."""
+    """A marked row that has no place on the axes, as for a blank, is named under them."""
     placed: Indices = rows.marked[np.isfinite(x + y)[rows.marked]]
     axes.plot(x[placed], y[placed], "o", ms=6, color=RED, mec="white", mew=0.6, clip_on=False)
-    if missing := [
-        f"{rows.label(r)}: {rows.cell(place, r)}" for r in rows.marked.tolist() if r not in placed
-    ]:
-        lines = ["not drawn:", *(clipped(line, 32) for line in missing[:3])] + ["…"] * len(
-            missing[3:4]
-        )
-        axes.text(
-            1,
-            1,
-            "\n".join(lines),
-            transform=axes.transAxes,
-            ha="right",
-            va="top",
-            color=RED,
-            size=8,
-        )
+    if missing := [row for row in rows.marked.tolist() if row not in placed]:
+        cells = ", ".join(f"{rows.label(row)} ({rows.cell(place, row)})" for row in missing)
+        axes.set_xlabel(f"{axes.get_xlabel()}\n{clipped(f'not drawn: {cells}', _LONGEST_LABEL)}")
     return [Mark(x[row], y[row], rows.label(row)) for row in placed]

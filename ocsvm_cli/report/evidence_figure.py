@@ -70,7 +70,7 @@ def _draw(figure: Any, panel: Panel, told: list[str]) -> tuple[Any, Any]:
     """The title and the lines under it start at the figure's edge, however wide the labels are."""
     axes, inches = figure.subplots(), figure.bbox.height / figure.dpi
     left = 0.1 * figure.dpi / figure.bbox.width
-    title = clipped(panel.title, int(0.68 * _LETTERS_ACROSS))
+    title = clipped(panel.title, int(0.62 * _LETTERS_ACROSS))
     figure.suptitle(title + "\n" * len(told), x=left, ha="left", size=10, weight="bold")
     if told:
         figure.text(

@@ -36,6 +36,7 @@ _SETTINGS = {
 }
 # Where a label is tried, in points from its mark: to either side, then ever farther up and down.
 _SPOTS = [(x, y) for y in (0, 9, -9, 19, -19, 29, 39) for x in (6, -6)]
+_CROWDED = 8  # points; of marks that are closer together, only the first is named
 # An axis is logarithmic if its largest value is this many times the median.
 _LONG_TAIL = 20
 _PREFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
@@ -115,9 +116,11 @@ def label_marks(figure: Any, marks: Sequence[tuple[Any, list[Mark]]]) -> None:
         spots = axes.transData.transform([(mark.x, mark.y) for mark in some] or np.zeros((0, 2)))
         # Left, bottom, right and top of what is in the way.
         taken = [np.concatenate([spot - 3 * pixels, spot + 3 * pixels]) for spot in spots]
-        for mark, spot in zip(some, spots, strict=True):
-            size = pixels * np.array([5.2 * len(mark.label), 9.0])
-            for x, y in _SPOTS if mark.label else ():
+        for at, (mark, spot) in enumerate(zip(some, spots, strict=True)):
+            if (np.abs(spots[:at] - spot).max(axis=1) < _CROWDED * pixels).any():
+                continue
+            size = pixels * np.array([5.5 * len(mark.label), 9.0])
+            for x, y in _SPOTS:
                 corner = spot + pixels * np.array([x, y]) - size * [x < 0, 0.5]
                 if _free(box := np.concatenate([corner, corner + size]), axes.bbox.extents, taken):
                     taken.append(box)

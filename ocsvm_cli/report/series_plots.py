@@ -48,11 +48,11 @@ class SeriesPlots:
         every = list(dict.fromkeys(self._lane_of.values()))
         if not (lanes := sorted(every[:_MOST_LANES])):
             return None
-        title = "When they happened"
+        title, kind = "When they happened", "groups" if any(self._group_of) else "causes"
         if self._series.clock.kind == DATE and len(wall := self._traces.wall):
             days = (time.strftime("%Y-%m-%d", time.gmtime(t)) for t in (wall.min(), wall.max()))
             title += ", " + " to ".join(dict.fromkeys(days))
-        title += f" (the worst {len(lanes)} of {len(every):,})" * (len(every) > len(lanes))
+        title += f", in the worst {len(lanes)} of {len(every):,} {kind}" * (len(every) > len(lanes))
         return Panel(title, [], height=0.8 + 0.26 * len(lanes), draw=partial(self._timeline, lanes))
 
     def start_of(self, finding: int) -> str:
@@ -150,7 +150,10 @@ class SeriesPlots:
         x = np.insert(self._along(track.seconds), gaps, np.nan)
         (least, low), (most, high) = (np.insert(p, gaps, np.nan, 1) for p in track[3:])
         axes.fill_between(x, low, high, color=PALE, lw=0)
-        axes.plot(x.repeat(2), np.column_stack([least, most]).ravel(), color=BLUE, lw=0.9)
+        # A point that stands for several rows is drawn through both extremes, the nearer first.
+        falling = np.diff(least + most, prepend=np.nan) < 0
+        y = np.where(falling, [most, least], [least, most]).T.ravel()
+        axes.plot(x.repeat(2), y, color=BLUE, lw=0.9)
         spans = self._along(np.array([self._spans[at][1:] for at in shown]))
         margin = _LEAST_SHADED / 2 * np.ptp([np.nanmin(x), np.nanmax(x), *spans.ravel()])
         number_axis(axes, "y")

@@ -14,11 +14,13 @@ def series_lines(facts: SeriesFacts) -> list[tuple[str, str]]:
         pace += f"; dates have the {facts['date_order']}"
     if short := facts["short_groups"]:
         pace += f"; {short:,} too short to learn from, and judged by recent rows alone"
-    found = {
-        "Daily": facts["daily"],
-        "Weekly": facts["weekly"],
-        "Periods": [f"{name} ({period})" for name, period in facts["periods"].items()],
-        "Counters": facts["counters"],
-        "Creeping": facts["creeping"],
-    }
-    return [("Pace", pace), *((label, listing(names)) for label, names in found.items() if names)]
+    periods = [f"{name} ({period})" for name, period in facts["periods"].items()]
+    found = [
+        ("Daily", facts["daily"], "judged by the time of day"),
+        ("Weekly", facts["weekly"], "judged by the day of the week"),
+        ("Periods", periods, "judged by the shape of each cycle"),
+        ("Counters", facts["counters"], "judged by the rate of rise"),
+        ("Creeping", facts["creeping"], "judged by recent rows"),
+    ]
+    lines = [(label, f"{listing(names)}: {how}") for label, names, how in found if names]
+    return [("Pace", pace), *lines]

@@ -7,18 +7,20 @@ from typing import Any, NamedTuple
 
 from rich import box
 from rich.cells import cell_len
-from rich.console import Group
+from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
 
 from ocsvm_cli.report.digest import Digest, counted
 
 _GAP = 2
-_WIDEST_CELL = 24
+_WIDEST_CELL, _NARROWEST_CELL = 24, 5
 # Reasons wrap to make room for what identifies a row, but keep this share of the width.
 _REASONS_SHARE = 0.4
 # For any other column, they wrap only if they are longer than this.
 _WIDEST_REASONS = 72
+_NARROWEST_REASONS = 24
 
 
 class _Column(NamedTuple):
@@ -26,12 +28,13 @@ class _Column(NamedTuple):
     cells: list[str]
     numeric: bool = True
     place: int | None = None  # in the input
+    widest: int = _WIDEST_CELL
 
     @property
     def width(self) -> int:
         """Long cells are cut short, and a long heading wraps between its words."""
-        cells = min(max(map(cell_len, self.cells), default=0), _WIDEST_CELL)
-        return max(cells, min(max(map(cell_len, self.heading.split())), _WIDEST_CELL))
+        cells = min(max(map(cell_len, self.cells), default=0), self.widest)
+        return max(cells, min(max(map(cell_len, self.heading.split())), self.widest))
 
 
 def ranking_table(digest: Digest, width: int) -> Group:
@@ -60,24 +63,19 @@ def ranking_table(digest: Digest, width: int) -> Group:
                 kept.append(column)
         return sorted(kept, key=lambda column: column.place or 0)
 
-    if digest.chosen or digest.incidents:
+    if digest.chosen or digest.incidents:  # all are shown, and get what room there is
+        widest = max(_WIDEST_CELL, room // len(identifying) - _GAP)
+        identifying = [column._replace(widest=widest) for column in identifying]
         before += identifying
         room -= sum(column.width + _GAP for column in identifying)
     else:
         before += fitting(identifying, _REASONS_SHARE * width)
     after += fitting([_input(digest, place) for place in digest.others[:width]], _WIDEST_REASONS)
 
-    table = _table()
-    for column in before:
-        _add_column(table, column, squeezed=room < _REASONS_SHARE * width and bool(digest.chosen))
-    table.add_column("reasons", overflow="fold")
-    for column in after:
-        _add_column(table, column, squeezed=False)
-    for row, text in enumerate(digest.reasons):
-        lines = text if cell_len(text) <= room else text.replace("; ", ";\n")
-        cells = [_cell(digest, column, row) for column in before + after]
-        cells[0].stylize("red" if digest.ranking.flagged[row] else "dim")
-        table.add_row(*cells[: len(before)], Text(lines), *cells[len(before) :])
+    if room < min(longest, _NARROWEST_REASONS):
+        table = _stacked(digest, before=before, after=after, width=width)
+    else:
+        table = _side_by_side(digest, before=before, after=after, room=room)
     remarks = [Text(" ".join(digest.summary()))]
     shown = sum(column.place is not None for column in before + after)
     if (hidden := len(digest.table.names) - shown) and not digest.chosen:
@@ -107,19 +105,53 @@ def _ends(digest: Digest) -> list[str]:
     return ends
 
 
-def _add_column(table: RichTable, column: _Column, squeezed: bool) -> None:
-    """A `squeezed` column gives up width, and its cells wrap."""
-    justify: Any = "right" if column.numeric else "left"
-    if squeezed and column.place is not None:
-        table.add_column(Text(column.heading), justify=justify, overflow="fold")
-    else:
+def _side_by_side(
+    digest: Digest, *, before: list[_Column], after: list[_Column], room: int
+) -> RenderableType:
+    table = _table()
+    _add_columns(table, before)
+    table.add_column("reasons", overflow="fold")
+    _add_columns(table, after)
+    for row, text in enumerate(digest.reasons):
+        lines = text if cell_len(text) <= room else text.replace("; ", ";\n")
+        cells = _cells(digest, before + after, row)
+        table.add_row(*cells[: len(before)], Text(lines), *cells[len(before) :])
+    return table
+
+
+def _stacked(
+    digest: Digest, *, before: list[_Column], after: list[_Column], width: int
+) -> RenderableType:
+    """Where the columns `before` leave too little room, all else goes on a line under each row."""
+    for widest in range(max(column.widest for column in before), _NARROWEST_CELL, -1):
+        before = [c if c.numeric else c._replace(widest=widest) for c in before]
+        if sum(column.width + _GAP for column in before) - _GAP <= width:
+            break
+    parts: list[RenderableType] = []
+    for row, text in enumerate(digest.reasons):
+        table = _table()
+        table.show_header = not row
+        _add_columns(table, before)
+        table.add_row(*_cells(digest, before, row))
+        figures = (f"{column.heading} {column.cells[row]}" for column in after if column.cells[row])
+        line = Text("; ".join(filter(None, (text, *figures))))
+        parts += [table, Padding.indent(line, before[0].width + _GAP)]
+    return Group(*parts)
+
+
+def _add_columns(table: RichTable, columns: list[_Column]) -> None:
+    for column in columns:
+        justify: Any = "right" if column.numeric else "left"
         heading = Text(column.heading, no_wrap=False)
         table.add_column(heading, justify=justify, no_wrap=True, width=column.width)
 
 
-def _cell(digest: Digest, column: _Column, row: int) -> Text:
-    blamed = column.place is not None and column.place in digest.blamed(row)
-    return Text(column.cells[row], "bold" if blamed else "")
+def _cells(digest: Digest, columns: list[_Column], row: int) -> list[Text]:
+    """The first is the rank."""
+    blamed = set(digest.blamed(row)) - {None}
+    cells = [Text(column.cells[row], "bold" * (column.place in blamed)) for column in columns]
+    cells[0].stylize("red" if digest.ranking.flagged[row] else "dim")
+    return cells
 
 
 def _table() -> RichTable:

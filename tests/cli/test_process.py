@@ -113,17 +113,59 @@ def test_a_crash_is_2():
     assert (run.returncode, run.stderr.count("\n")) == (2, 1) and "TypeError" in run.stderr
 
 
-@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_library_that_exits_with_1_does_not_look_like_an_alert():
+    code = (
+        "import ctypes, ocsvm_cli.cli.main as m;"
+        "m.main = lambda _: ctypes.CDLL(None).exit(1); m.run()"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_run_that_is_short_of_memory_never_ends_with_1(model):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (350_000_000,) * 2)
+
+    process = start("predict", DAY, "-m", model, preexec_fn=limit)
+    out, _ = process.communicate(timeout=PATIENCE)
+    assert process.returncode != 1
+    assert process.returncode or out.count(b"\n") == 289
+
+
+def test_a_quiet_fit_raises_no_warning_of_any_library(tmp_path):
+    strict = ENVIRONMENT | {"PYTHONWARNINGS": "error"}
+    process = start("fit", WEEK, "-m", tmp_path / "m", "-q", env=strict)
+    assert (*process.communicate(), process.returncode) == (b"", b"", 0)
+
+
+def test_under_nohup_a_hangup_is_ignored(model, day):
+    def nohup():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    with start("score", "-m", model, preexec_fn=nohup) as process:
+        send(process, day[0] + day[1])
+        answer(process)
+        process.send_signal(signal.SIGHUP)
+        assert day[2].strip().encode() in process.communicate(day[2].encode())[0]
+        assert process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)]
+)
 def test_a_signal_leaves_the_old_output_and_no_litter(sent, status, model, write, day, tmp_path):
     old = write("old", "out.csv")
-    with start("score", "-m", model, "-o", old) as process:
+    summary = write('{"ok": true}', "run.json")
+    line = ["score", "-m", model, "-o", old, "--summary", summary]
+    with start(*line, preexec_fn=lambda: signal.signal(sent, signal.SIG_DFL)) as process:
         send(process, day[0] + day[1])
         while not any(path.stat().st_size for path in tmp_path.glob(".out.csv.*")):
             assert process.poll() is None
             time.sleep(0.02)
         process.send_signal(sent)
         assert (process.wait(PATIENCE), process.stderr.read()) == (status, b"")
-    assert old.read_text() == "old" and list(tmp_path.iterdir()) == [old]
+    assert old.read_text() == "old" and set(tmp_path.iterdir()) == {old, summary}
+    assert '"ok": false' in summary.read_text()
 
 
 def test_ctrl_c_stops_a_long_fit(tmp_path):
@@ -138,7 +180,13 @@ def test_ctrl_c_stops_a_long_fit(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", [["rank"], ["predict", "--explain"], ["score", "--format", "jsonl"]]
+    "command",
+    [
+        ["rank"],
+        ["predict", "--explain"],
+        ["score", "--format", "jsonl"],
+        ["score", "-o", "/dev/stdout"],
+    ],
 )
 def test_no_cell_can_drive_the_terminal(command, model, write, day):
     path = write(day[0] + day[1].replace("web-1", "[/bold]\x1b]0;owned\x07\x9b2J"))

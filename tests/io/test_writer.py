@@ -5,8 +5,11 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from ocsvm_cli.io.parquet_writer import ParquetRows
 from ocsvm_cli.io.writer import Figures
 from tests.conftest import DAY
 
@@ -65,6 +68,48 @@ def test_the_name_of_the_output_chooses_its_format(ocsvm, model):
     assert Path("a.tsv").read_text().startswith("timestamp\thost")
     assert gzip.decompress(Path("a.jsonl.gz").read_bytes()).startswith(b'{"timestamp":')
     ocsvm("score", DAY, "-m", model, "-o", "a.xlsx").refuses(".xlsx", ".csv")
+
+
+@pytest.mark.parametrize(
+    "line", ["predict DAY DAY -m MODEL --explain", "rank DAY -m MODEL", "sweep DAY --nu 0.1,0.2"]
+)
+def test_a_json_array_and_parquet_hold_the_rows_of_json_lines(line, ocsvm, model):
+    words = [{"DAY": DAY, "MODEL": model}.get(word, word) for word in line.split()]
+    rows = [json.loads(row) for row in ocsvm(*words, "--format", "jsonl").out.splitlines()]
+    for name in ("a.json", "a.parquet"):
+        assert ocsvm(*words, "-o", name).status == 0
+    assert json.loads(Path("a.json").read_text()) == rows == pq.read_table("a.parquet").to_pylist()
+
+
+def test_no_rows_still_make_a_whole_file(ocsvm, model, write, day):
+    for name in ("a.json", "a.parquet"):
+        assert ocsvm("score", write(day[0]), "-m", model, "-o", name).status == 0
+    assert json.loads(Path("a.json").read_text()) == []
+    assert pq.read_table("a.parquet").column_names[-1] == "p_value"
+
+
+def test_a_parquet_column_takes_the_type_that_holds_all_its_cells(monkeypatch):
+    monkeypatch.setattr("ocsvm_cli.io.parquet_writer._ROW_GROUP_BYTES", 20)
+    rows = ParquetRows(file := io.BytesIO(), io.BytesIO())
+    for a, b, c in ((None, 1, None), (2, 2.5, 7), (3, 4, "seven")):
+        rows.feed("abc", pa.table({"a": [a], "b": [b], "c": [c]}))
+    rows.finish()
+    expected = pa.table({"a": [None, 2, 3], "b": [1, 2.5, 4], "c": [None, "7", "seven"]})
+    assert pq.read_table(file) == expected and pq.ParquetFile(file).num_row_groups > 1
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.parquet"])
+def test_a_failed_run_leaves_the_old_file(name, ocsvm, model, write, tmp_path):
+    old, data = write("old", name), write(DAY.read_text() + "cut\n")
+    assert ocsvm("score", data, "-m", model, "-o", name).status == 2
+    assert old.read_text() == "old" and set(tmp_path.iterdir()) == {old, data}
+
+
+def test_a_format_that_cannot_be_written_is_refused_before_the_work(ocsvm):
+    for name in ("a.XLSX", "a.feather", "a.csv.zip", "a.npy.gz"):
+        ocsvm("rank", "absent.csv", "-o", name).refuses("does not write")
+    ocsvm("rank", "absent.csv", "-o", "a.parquet", "--format", "csv").refuses(".parquet")
+    ocsvm("score", "absent.csv", "-m", "absent", "-o", "a.html").refuses("--incidents")
 
 
 def test_figures_keep_eight_digits_and_their_sign_at_any_size():

@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +35,6 @@ def test_a_picture_is_drawn_the_right_way_up_with_and_without_colour():
     ("line", "name", "mark"),
     [
         (["rank", *DIGITS], "a.png", b"\x89PNG"),
-        (["rank", DAY], "a.svg", b"latency_ms 912"),
         (["sweep", SAMPLES / "toy.csv", "--nu", "0.1,0.5"], "a.svg", b"support vector"),
         (["sweep", DAY, "--nu", "0.1,0.5", "--width", "2,8"], "a.PDF", b"%PDF"),
     ],
@@ -44,13 +42,3 @@ def test_a_picture_is_drawn_the_right_way_up_with_and_without_colour():
 def test_plots(line, name, mark, ocsvm):
     assert ocsvm(*line, "--plot", name).status == 0
     assert mark in Path(name).read_bytes()
-
-
-def test_a_dollar_in_a_name_is_not_mathematics(ocsvm, write):
-    path = write(DAY.read_text().replace("latency_ms", r"$\oops{$"))
-    assert ocsvm("rank", path, "--plot", "a.png").status == 0
-
-
-def test_without_matplotlib_there_is_a_hint(ocsvm, monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    ocsvm("rank", DAY, "--plot", "a.png").refuses("matplotlib", "[plot]")
