@@ -151,8 +151,6 @@ class Digest:
         if (flagged := int(self.ranking.flagged.sum())) < self.height:
             which = {0: "None is", 1: "Only the first is"}.get(flagged)
             sentences.append(f"{which or f'Only the first {flagged:,} are'} odd enough to flag.")
-        if self.incidents and (more := self.ranking.left_out):
-            sentences.append(f"-n 0 shows {more:,} more.")
         if (repeats := self.ranking.overview.repeats) and repeats.rows:
             rows = f"{'About ' * (not repeats.exact)}{repeats.rows:,}"
             copies = "is an exact copy" if repeats.rows == 1 else "are exact copies"

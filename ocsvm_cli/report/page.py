@@ -21,7 +21,8 @@ _LONGEST_CELL = 200
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff;
-  max-width: 78em; margin: 2em auto; padding: 0 1.5em; overflow-wrap: break-word }
+  max-width: 100em; margin: 2em auto; padding: 0 2em; overflow-wrap: break-word }
+p { max-width: 70em }
 h1 { font-size: 1.6em; margin-bottom: .3em }
 h2 { font-size: 1.2em; margin-top: 2em; padding-top: .8em; border-top: 1px solid #ddd }
 h2 small, .note, dt { color: #666; font-weight: normal }
@@ -86,6 +87,7 @@ class _Page:
         yield '<a href="#checked">what was checked</a>\n</nav>'
         if digest.height:
             legend = SERIES_LEGEND if self._series and self._plotting else ""
+            legend += " Grey rows are not flagged." * (not digest.ranking.flagged.all())
             yield (
                 '<p class="note">Findings are grouped by their main cause; rank 1 is the worst. '
                 "A rarity of 1 in 500 means that one normal row in 500 is as odd. "

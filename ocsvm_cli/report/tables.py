@@ -80,6 +80,8 @@ def ranking_table(digest: Digest, width: int) -> Group:
     shown = sum(column.place is not None for column in before + after)
     if (hidden := len(digest.table.names) - shown) and not digest.chosen:
         remarks.append(Text(f"{counted(hidden, 'more column')} with --show or -o", "dim"))
+    if more := digest.ranking.left_out:
+        remarks.append(Text(f"{counted(more, 'more incident')} with -n 0", "dim"))
     return Group(table, Text(), *remarks) if digest.height else Group(remarks[0])
 
 

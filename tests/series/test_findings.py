@@ -18,11 +18,11 @@ def test_fit_says_what_it_found(ocsvm):
     lines = [" ".join(line.split()) for line in said.splitlines()]
     assert {
         "Pace a row every 15 min in each of 3 groups",
-        "Daily cpu_pct, latency_ms, requests_total",
-        "Weekly cpu_pct, latency_ms, requests_total",
-        "Periods temp_c (9.5 h)",
-        "Counters requests_total",
-        "Creeping disk_pct",
+        "Daily cpu_pct, latency_ms, requests_total: judged by the time of day",
+        "Weekly cpu_pct, latency_ms, requests_total: judged by the day of the week",
+        "Periods temp_c (9.5 h): judged by the shape of each cycle",
+        "Counters requests_total: judged by the rate of rise",
+        "Creeping disk_pct: judged by recent rows",
     } <= set(lines)
 
 
