@@ -29,6 +29,7 @@ from ocsvm_cli.io.state_file import locked
 from ocsvm_cli.pipeline.evaluation import Evaluation, Measures
 from ocsvm_cli.pipeline.flood import Flood
 from ocsvm_cli.pipeline.ranking import DEFAULT_TOP, Depth, Ranking, Worst, shortlists
+from ocsvm_cli.pipeline.replay import Replay
 from ocsvm_cli.pipeline.result import Result, join_results
 from ocsvm_cli.pipeline.run import Request, Run
 from ocsvm_cli.pipeline.source import Files, Piece, Source
@@ -112,7 +113,7 @@ class Detector(Estimator):
 
     def fit(self, data: Any, y: object = None) -> Detector:
         """Learn what is normal from mostly clean rows. `y` is ignored."""
-        self._model, sample = _fit(self._source(data), self.settings, NOVELTY)
+        self._model, sample = _fit(self._source(data).tables(), self.settings, NOVELTY)
         self.counts = sample.counts
         return self
 
@@ -297,14 +298,16 @@ class Detector(Estimator):
         settings = self.settings._replace(alarm_rate=request.alarm_rate or self.alarm_rate)
         settings.check()
         _check_time(settings, request)
-        model, sample = _fit(source, settings, RANKING)
-        worst = Worst(run := self._run(model, request), depth)
-        if request.incidents:
-            state = run.new_state()
-            state.incidents.silences.expect_nobody()
-            return Watch(run, state).ranked([sample.batch], depth)
-        worst.feed(sample.batch)
-        return worst.finish()
+        with closing(Replay(source)) as replay:
+            model, sample = _fit(replay.first(), settings, RANKING)
+            worst = Worst(run := self._run(model, request), depth)
+            if request.incidents:
+                state = run.new_state()
+                state.incidents.silences.expect_nobody()
+                return Watch(run, state).ranked([sample.batch], depth)
+            for batch in [sample.batch] if sample.whole else run.batches(replay.again()):
+                worst.feed(batch)
+            return worst.finish()
 
     def flood(self, request: Request, counts: Counts) -> Flood | None:
         """If a run of `stream` flagged far more rows than the model promised."""
@@ -375,8 +378,8 @@ class Detector(Estimator):
             return result.as_frame(data)
 
 
-def _fit(source: Source, settings: Settings, purpose: Purpose) -> tuple[Model, Sample]:
-    sample = read_sample(source.tables, settings, for_later=purpose is NOVELTY)
+def _fit(tables: Iterable[Table], settings: Settings, purpose: Purpose) -> tuple[Model, Sample]:
+    sample = read_sample(tables, settings, for_later=purpose is NOVELTY)
     if settings.time is not None:
         return fit_with_time(sample, settings, purpose)
     return fit_model(sample, settings, purpose), sample

@@ -90,7 +90,7 @@ class Options:
     )
     max_train_rows: int | None = _option(
         "--max-train-rows N",
-        "Train on a seeded sample of N rows; 0 is all. Default: 5000, or all with --nu.",
+        "Train on a seeded sample of N rows; 0 is all. Default: 2500, or all with --nu.",
         _MODEL,
     )
 

@@ -14,7 +14,7 @@ from ocsvm_cli.arrays import Floats, Mask
 from ocsvm_cli.detection.copies import copies_left_out, usual_repeats
 from ocsvm_cli.detection.default_features import default_encoder
 from ocsvm_cli.detection.defaults import Purpose
-from ocsvm_cli.detection.design import Design, draw, plain_encoder, trained_width, training_rows
+from ocsvm_cli.detection.design import Design, draw, plain_encoder, trained_width
 from ocsvm_cli.detection.gross import BOTH_SIDES, Measure, find_gross
 from ocsvm_cli.detection.pool import Pool, calibration_rows, draw_pool, learning_rows
 from ocsvm_cli.detection.sample import Sample
@@ -33,7 +33,7 @@ _CORE_ROUNDS = 2
 
 def adaptive_design(sample: Sample, settings: Settings, purpose: Purpose) -> Design:
     rows = sample.values.shape[1]
-    most = training_rows(settings) or rows
+    most = settings.training_rows or rows
     pool = draw_pool(sample, most)
     with serial_blas:
         profile = fit_profile(sample.schema, sample.values, pool.fair_draw())

@@ -34,7 +34,7 @@ def default_encoder(
 
     The first block is the numbers' and the last is the surprise, whose unit is still to be set.
     """
-    schema, rows = sample.schema, sample.facts.rows
+    schema, rows = sample.schema, sample.values.shape[1]
     directions, trained = find_directions(schema, settings), np.ones(values.shape[1], dtype=np.intp)
     constant = np.array([not varies(values[place]) for place in profile.numbers], dtype=bool)
     varying = profile.numbers[~constant].tolist()

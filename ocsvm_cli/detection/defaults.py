@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 # With a small nu, anomalies among the training rows would become the boundary.
 NU = 0.8
-TRAIN_ROWS = 5_000
+# Scoring takes time in proportion to these. Features and the cut are learnt from more rows.
+TRAIN_ROWS = 2_500
 CALIBRATION_ROWS = 20_000
 
 

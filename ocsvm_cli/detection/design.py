@@ -45,7 +45,7 @@ class Design(NamedTuple):
 def plain_design(sample: Sample, settings: Settings) -> Design:
     """Scaled columns, with every row counting alike, as in the paper."""
     values, rows = sample.values, sample.values.shape[1]
-    most = training_rows(settings) or rows
+    most = settings.training_rows or rows
     drawn = draw(rows, max(most, defaults.CALIBRATION_ROWS), shuffle=most < rows)
     first = drawn[: defaults.CALIBRATION_ROWS]
     held = values if rows <= defaults.CALIBRATION_ROWS else values[:, first]
@@ -95,13 +95,6 @@ def plain_encoder(
 def trained_width(encoder: Encoder) -> int:
     choices = (block for block in encoder.blocks if isinstance(block, Choices))
     return encoder.width - 1 - sum(c.distinct == len(c.lengths) - 1 for c in choices)
-
-
-def training_rows(settings: Settings) -> int:
-    """The most to train on; 0 for all."""
-    if settings.max_train_rows is not None:
-        return settings.max_train_rows
-    return defaults.TRAIN_ROWS if settings.nu is None else 0
 
 
 def draw(rows: int, most: int, shuffle: bool = False) -> Indices:

@@ -31,6 +31,8 @@ _CREDIT, _CALM = 0.5, 2.0
 # A number outside its column's range is likelier the wrong one. So is a choice that is unlikely in
 # its context, since counts can never make it as surprising as a number.
 _OUTSIDE_CREDIT, _CONTEXT_CREDIT = 4.0, 0.5
+# So is a number that is odd for its categories too, and not only for the other numbers.
+_PEERS_CREDIT = 0.5
 # Beyond about this, more surprise says little more about which cell is the wrong one.
 _PLENTY = 8.0
 
@@ -127,7 +129,7 @@ class Evidence:
         tellable = (
             self.odd_alone
             | self.in_gap
-            | (parts.context + parts.rarity + parts.digits > parts.miss)
+            | (parts.context + parts.rarity + parts.digits > parts.peers + parts.miss)
         )
         tellable[[one.place for one in self.block.numbers if one.steps] if self.block else []] = (
             True
@@ -139,6 +141,7 @@ class Evidence:
     def guilt(self) -> Floats:
         """Orders the suspects of a row, by how much of its surprise each would explain."""
         own = _levelled(self.surprises + _CONTEXT_CREDIT * self.parts.context)
+        own += _PEERS_CREDIT * _levelled(self.parts.peers)
         own += _OUTSIDE_CREDIT * np.log1p(10 * self.beyond)
         explained = self.feeds @ (
             _levelled(self.surprises) * self.suspect - (self.surprises < _CALM)

@@ -96,8 +96,11 @@ class Model(NamedTuple):
             return None
         return self.copies.own(values[: self.context.identity(self.schema)])
 
-    def levels(self, values: Floats, bar: float = np.inf) -> Floats:
-        """Exact, or infinity for a row that a cheap bound proves to lie above `bar`."""
+    def levels(self, values: Floats, bar: float = np.inf, quick: bool = False) -> Floats:
+        """Infinity for a row that a cheap bound proves to lie above `bar`.
+
+        The others are exact, unless `quick` allows the error of `Machine.quick_levels`.
+        """
         bounded = bar < np.inf and self.machine.kernel.gaussian
         if bounded and self.group_levels:
             bar = self.group_levels.highest_bar(bar)
@@ -106,7 +109,7 @@ class Model(NamedTuple):
             features, own = self.encoder.encode(values[:, rows]), self.own(values[:, rows])
             if bounded:
                 return self.machine.levels_below(features, own, bar)
-            return self.machine.levels(features, own)
+            return (self.machine.quick_levels if quick else self.machine.levels)(features, own)
 
         levels = by_slices(of, values.shape[1], self.encoder.width)
         if not (bounded or np.isfinite(levels).all()):

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from ocsvm_cli.arrays import Indices
+from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.detection.evidence import Evidence
 from ocsvm_cli.detection.wording import (
     how_often,
@@ -31,6 +31,8 @@ _LONGEST_CELL, _LONGEST_NUMBER = 60, 10
 _TELLING = 2.5
 # For a number outside its usual range, a prediction says more only if it has this gain.
 _STRONG_GAIN = 0.4
+# The categories alone explain a miss if they make it this share as surprising.
+_PEERS_SHARE = 0.25
 # A choice that this share of a context's rows have is what was expected there.
 _EXPECTED_SHARE = 0.5
 
@@ -44,6 +46,7 @@ class Phrases:
         )
         self._group = len(model.schema.used) if model.context.groups else None
         self._numbers = {relation.place: relation for relation in block.numbers} if block else {}
+        self._by_peers = block.by_peers if block else {}
         self._choices = {relation.place: relation for relation in block.choices} if block else {}
         self._cells = cache(self._cells_of)
 
@@ -83,21 +86,18 @@ class Phrases:
         usual += range_text(profile.low[at], profile.high[at])
         if not (relation := self._numbers.get(place)):
             return [usual] * len(rows)
-        miss, context, _, digits = (part[place, rows] for part in evidence.parts)
+        peers, miss, context, _, digits = (part[place, rows] for part in evidence.parts)
+        miss = miss + peers
         outside, gap = evidence.beyond[place, rows] > 0, evidence.in_gap[place, rows]
         notes = np.full(len(rows), usual, dtype=object)
         notes[gap & ~outside] = f"{usual}, but few values lie near it"
-        expected, known = evidence.expected(relation, rows)
-        predicted = known & bool(relation.steps) & (miss > _TELLING)
-        ordinary = (profile.low[at] <= expected) & (expected <= profile.high[at])
-        predicted &= ~outside | (ordinary & (relation.gain > _STRONG_GAIN))
-        if self._group is not None:
-            predicted = evidence.values[self._group, rows] >= 0
         by_context = (context > np.maximum(miss, _TELLING)) & ~outside
-        for slot in np.flatnonzero(predicted & ~by_context).tolist():
-            row = int(rows[slot])
-            about = rounded(expected[slot], evidence.values[place, row], digits=2)
-            notes[slot] = f"about {about} {self._grounds(relation, row, known[slot])}"
+        told = miss > _TELLING if self._group is None else np.ones(len(rows), dtype=bool)
+        # A prediction from wrong numbers would mislead, so the categories speak if they can.
+        by_peers = (peers > _TELLING) & (peers > _PEERS_SHARE * miss)
+        for source, chosen in ((relation, ~by_peers), (self._by_peers.get(place), by_peers)):
+            if source and len(slots := np.flatnonzero(chosen & told & ~by_context)):
+                notes[slots] = self._predictions(source, rows[slots], otherwise=notes[slots])
         if by_context.any():
             notes[by_context] = self._context_notes(self._choices[place], rows[by_context])
         for found in evidence.block.digits if evidence.block else ():
@@ -111,12 +111,35 @@ class Phrases:
                 notes[rough] = f"{form} {how_often(1 - found.share)}"
         return list(notes)
 
-    def _grounds(self, relation: NumberRelation, row: int, known: bool) -> str:
+    def _predictions(self, relation: NumberRelation, rows: Indices, otherwise: Floats) -> Floats:
+        """Such as "about 16 for vendor Cafe", where that says more than the usual range."""
+        evidence, profile, place = self._evidence, self._model.profile, relation.place
+        expected, known = evidence.expected(relation, rows)
+        if self._group is None:
+            at = np.searchsorted(profile.numbers, place)
+            ordinary = (profile.low[at] <= expected) & (expected <= profile.high[at])
+            inside = evidence.beyond[place, rows] == 0
+            told = (
+                known
+                & bool(relation.steps)
+                & (inside | (ordinary & (relation.gain > _STRONG_GAIN)))
+            )
+        else:
+            told = evidence.values[self._group, rows] >= 0
+        inputs = relation.inputs(evidence.rows.view.marginals)
+        for slot, row in zip(np.flatnonzero(told).tolist(), rows[told].tolist(), strict=True):
+            about = rounded(expected[slot], evidence.values[place, row], digits=2)
+            otherwise[slot] = (
+                f"about {about} {self._grounds(row, *(inputs if known[slot] else ([], [])))}"
+            )
+        return otherwise
+
+    def _grounds(self, row: int, keys: list[Key], places: list[int]) -> str:
         """Such as "for vendor Cafe" or "from price and quantity"."""
-        keys, places = relation.inputs(self._evidence.rows.view.marginals) if known else ([], [])
-        exact = [key.place for key in keys if not key.ranged]
+        kinds = self._evidence.rows.view.marginals.choices
+        exact = [key.place for key in keys if key.place in kinds or not (key.ranged or places)]
         exact = exact if self._group is None else list(dict.fromkeys([self._group, *exact]))
-        inputs = dict.fromkeys([*places, *(key.place for key in keys if key.ranged)])
+        inputs = dict.fromkeys([*places, *(key.place for key in keys)])
         names = [self._columns[place].name for place in inputs if place not in exact]
         grounds = [f"for {', '.join(self._holding(place, row) for place in exact)}"] * bool(exact)
         return ", ".join([*grounds, f"from {names_text(names)}"] if names else grounds)

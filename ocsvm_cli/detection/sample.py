@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from ocsvm_cli.arrays import Floats
 from ocsvm_cli.detection.model import DataFacts
-from ocsvm_cli.detection.series_hints import notice_series
 from ocsvm_cli.detection.settings import Settings
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.batch import Batch, Counts
 from ocsvm_cli.features.context import Context, fit_context
-from ocsvm_cli.features.roles import Choice, assign_roles
 from ocsvm_cli.features.schema import Schema
 from ocsvm_cli.features.sentinels import code_text, missing_codes
-from ocsvm_cli.table.table import Table, concatenate
+from ocsvm_cli.table.table import Table
 
 _FEWEST_CALIBRATION_ROWS = 3
 
@@ -30,20 +28,19 @@ class Sample(NamedTuple):
     facts: DataFacts
     context: Context
 
+    @property
+    def whole(self) -> bool:
+        """False if the file was too large to hold, so that `batch` is a random part of it."""
+        return self.batch.height == self.counts.read
 
-def read_sample(
-    tables: Callable[[], Iterable[Table]], settings: Settings, for_later: bool = False
-) -> Sample:
-    """`tables` reads the file from its start each time that it is called.
 
-    `for_later` says that the model is to judge later rows, and not these.
-    """
-    table = concatenate(list(tables()))
-    name = table.sources[0].name
-    if not table.height:
-        raise InputError(f"{name} has no rows")
-    if len(table.faults) == table.height:
-        raise InputError(f"{table.where(0)}: {table.faults[0]}")
+def read_sample(tables: Iterable[Table], settings: Settings, for_later: bool = False) -> Sample:
+    """`for_later` says that the model is to judge later rows, and not these."""
+    # Scoring needs none of these, and should start quickly.
+    from ocsvm_cli.detection.series_hints import notice_series
+    from ocsvm_cli.detection.thinning import hold
+    from ocsvm_cli.features.roles import Choice, assign_roles
+
     choice = Choice(
         columns=settings.columns,
         ignore=settings.ignore,
@@ -52,6 +49,12 @@ def read_sample(
         by=settings.by,
         time=settings.time,
     )
+    held = hold(tables, choice, settings.training_rows if settings.time is None else 0)
+    table, name = held.table, held.table.sources[0].name
+    if not table.height:
+        raise InputError(f"{name} has no rows")
+    if len(table.faults) == table.height:
+        raise InputError(f"{table.where(0)}: {table.faults[0]}")
     schema, parsed = assign_roles(table, choice)
     batch = Batch(table, *parsed)
     guessing = settings.scaling == "auto" and not settings.na
@@ -63,7 +66,9 @@ def read_sample(
     series_options = ""
     if for_later and settings.calibrated and settings.time is None:
         named = bool(settings.columns or settings.only_high or settings.only_low)
-        schema, batch, series_options = notice_series(schema, batch, keep_counters=named)
+        head = batch if held.head is None else Batch(held.head, *schema.read(held.head))
+        schema, head, series_options = notice_series(schema, head, keep_counters=named)
+        batch = head if held.head is None else Batch(table, *schema.read(table))
     context = (
         fit_context(batch, schema) if settings.contextual and settings.time is None else Context()
     )
@@ -72,13 +77,14 @@ def read_sample(
     rows, fewest = values.shape[1], _FEWEST_CALIBRATION_ROWS if settings.calibrated else 1
     if rows < fewest:
         raise InputError(f"{name} has too few good rows to fit: {rows}, of {fewest} needed")
+    counts = Counts.of(batch)
+    if held.head is not None:
+        counts = counts._replace(read=held.rows, rejected=max(held.bad_rows, counts.rejected))
     facts = DataFacts(
-        rows=rows,
-        rows_rejected=len(batch.causes),
+        rows=counts.read - counts.rejected,
+        rows_rejected=counts.rejected,
         title_lines=max(table.sources[0].preamble - table.named, 0),
         missing_codes=tuple(codes),
         series_options=series_options,
     )
-    return Sample(
-        schema, batch, values=values, counts=Counts.of(batch), facts=facts, context=context
-    )
+    return Sample(schema, batch, values=values, counts=counts, facts=facts, context=context)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ocsvm_cli.detection.defaults import TRAIN_ROWS
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.features.scaled import SCALES
 from ocsvm_cli.features.schema import BAD_ROW_RULES
@@ -51,6 +52,13 @@ class Settings(NamedTuple):
     def contextual(self) -> bool:
         """Whether the default features judge each value in its context."""
         return self.adaptive and self.scale == "auto"
+
+    @property
+    def training_rows(self) -> int:
+        """The most to train on; 0 for all."""
+        if self.max_train_rows is not None:
+            return self.max_train_rows
+        return TRAIN_ROWS if self.nu is None else 0
 
     @property
     def scaling(self) -> str:

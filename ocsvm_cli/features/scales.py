@@ -87,7 +87,7 @@ def _knee(ordered: Floats) -> float:
     zeros = len(positive) < (1 - _NEGATIVE_SHARE) * len(ordered)
     small = float(positive[len(positive) // 100])
     # Zeros lie about one step under the small values, and not infinitely far.
-    return small if zeros else small / 100
+    return small if zeros else small / 1000
 
 
 def _fit_scale(ordered: Floats, knee: float) -> Scale:

@@ -35,12 +35,15 @@ _CHOOSING_ROWS, _ROWS_FOR_A_CODE = 2000, 4
 # Pairs of columns that are tried in all. In a wide table each column gets the most akin.
 _PAIRS_TRIED, _FEWEST_TRIED = 500, 6
 _FEWEST_ROWS = 12
+# Categories say much about a number if they shrink its misses by this much, as a logarithm.
+_PEERS_GAIN = 0.5
 
 
 class Parts(NamedTuple):
     """The surprise of each cell (columns × rows), by its cause."""
 
-    miss: Floats  # a number is far from its prediction
+    peers: Floats  # a number is far from those of the rows that share its categories
+    miss: Floats  # it is farther still from what all the rest of its row predicts
     context: Floats  # a choice or a recurring number is unlikely in its context
     rarity: Floats  # a choice is rare or new
     digits: Floats
@@ -54,6 +57,7 @@ class Surprise:
         marginals: Marginals,
         *,
         numbers: list[NumberRelation],
+        by_peers: list[NumberRelation],
         choices: list[ChoiceRelation],
         digits: list[Digits],
         unit: float,
@@ -64,6 +68,9 @@ class Surprise:
             choices,
             digits,
         )
+        # A wrong price may come with a total to match, so a number is also judged without the
+        # other numbers, where its categories say much about it.
+        self.by_peers = {relation.place: relation for relation in by_peers}
         self.unit = unit  # the length of the feature for each unit of surprise
         self._one_sided = [number.place for number in marginals.numbers if number.direction]
         columns = len(marginals.numbers) + len(marginals.choices)
@@ -90,17 +97,18 @@ class Surprise:
     def of(self, rows: Rows) -> Floats:
         """The surprise of each cell, as columns × rows."""
         total = np.zeros(rows.values.shape)
-        self._add(rows, Parts(total, total, total, total))
+        self._add(rows, Parts._make([total] * len(Parts._fields)))
         return total
 
     def parts(self, rows: Rows) -> Parts:
-        self._add(rows, parts := Parts._make(np.zeros((4, *rows.values.shape))))
+        self._add(rows, parts := Parts._make(np.zeros((len(Parts._fields), *rows.values.shape))))
         return parts
 
     def save(self) -> dict[str, Any]:
         return {
             "kind": "surprise",
             "numbers": [relation.save() for relation in self.numbers],
+            "by_peers": [relation.save() for relation in self.by_peers.values()],
             "choices": [relation.save() for relation in self.choices],
             "digits": [digits.save() for digits in self.digits],
             "unit": self.unit,
@@ -111,6 +119,7 @@ class Surprise:
         return cls(
             marginals,
             numbers=[NumberRelation.load(relation) for relation in saved["numbers"]],
+            by_peers=[NumberRelation.load(relation) for relation in saved["by_peers"]],
             choices=[ChoiceRelation.load(relation) for relation in saved["choices"]],
             digits=[Digits.load(digits) for digits in saved["digits"]],
             unit=saved["unit"],
@@ -120,7 +129,12 @@ class Surprise:
         view = rows.view
         for number in self.numbers:
             least = _ONE_SIDED_THRESHOLD if number.place in self._one_sided else _LEAST_LOOKED_UP
-            parts.miss[number.place] += number.surprises(view, least)
+            miss = number.surprises(view, least)
+            if number.place in self.by_peers:
+                peers = self.by_peers[number.place].surprises(view, least)
+                parts.peers[number.place] += peers
+                miss = np.maximum(miss - peers, 0.0)
+            parts.miss[number.place] += miss
         for choice in self.choices:
             category = choice.place in self.marginals.choices
             if choice.contexts:
@@ -177,9 +191,22 @@ def fit_surprise(rows: Rows, *, targets: list[int], copies: Floats, digits: bool
 
     judged = [number.place for number in marginals.numbers if related or number.direction]
     found = (fit_digits(n.place, rows.values[n.place]) for n in inputs if digits and related)
+    numbers, by_peers = [fit_number_relation(place, clues(place)) for place in judged], []
+    for number in numbers if marginals.choices else ():
+        used, inputs_of = number.inputs(marginals)
+        if inputs_of or any(key.place not in marginals.choices for key in used):
+            some = clues(number.place)
+            some = some._replace(
+                keys=[key for key in some.keys if key.place in marginals.choices],
+                terms=some.terms[:0],
+            )
+            relation = fit_number_relation(number.place, some)
+            if relation.gain >= _PEERS_GAIN or not isinstance(view.groups, int):
+                by_peers.append(relation)
     return Surprise(
         marginals,
-        numbers=[fit_number_relation(place, clues(place)) for place in judged],
+        numbers=numbers,
+        by_peers=by_peers,
         choices=[
             fit_choice_relation(place, view, head=head, keys=clues(place).keys, copies=copies)
             for place in (*targets, *(exact if related else ()))

@@ -14,9 +14,16 @@ from ocsvm_cli.detection.series_reasons import SeriesExplainer
 from ocsvm_cli.features.batch import Batch, Counts
 from ocsvm_cli.pipeline.flood import SAMPLE_ROWS, Flood, find_flood, is_flood
 from ocsvm_cli.pipeline.new_groups import reporting_new_groups
+from ocsvm_cli.pipeline.precision import true_digits
 from ocsvm_cli.pipeline.result import Result
 from ocsvm_cli.pipeline.state import State
 from ocsvm_cli.table.table import Table
+
+# Fewer rows than this are scored exactly in no time.
+_FEWEST_FOR_QUICK = 4000
+# A level this near a cut is worked out exactly. Farther off, neither a quick level's error nor the
+# rounding of its scores can make them disagree with the verdict.
+_CLOSE_TO_CUT = 0.02
 
 
 class Request(NamedTuple):
@@ -58,10 +65,12 @@ class Run(NamedTuple):
     def results(self, tables: Iterable[Table], state: State | None = None) -> Iterator[Result]:
         """Every row that is asked for, with its scores, as soon as it has been read."""
         for batch in self.batches(tables, state):
-            levels = self.levels(batch, self.cut.alarm if self.request.only_anomalies else np.inf)
+            levels, rough = self._levels_to_show(batch)
             flagged = self.flagged(batch, levels)
             rows = np.flatnonzero(self.shown(batch, flagged))
             shown, added = batch.keep(rows), self.scores(levels[rows])
+            if rough is not None:
+                added = true_digits(added, rough[rows], model=self.model, levels=levels[rows])
             if self.request.predict:
                 added["prediction"] = np.where(flagged[rows], -1, 1)
             if self.request.explain:
@@ -123,6 +132,20 @@ class Run(NamedTuple):
     def _promise(self) -> tuple[float, bool]:
         """The share of normal rows that is flagged, and whether bad rows are flagged too."""
         return self.model.calibration.alarm_rate(self.cut.alarm), self.on_bad_row == "flag"
+
+    def _levels_to_show(self, batch: Batch) -> tuple[Floats, Mask | None]:
+        """Also which of them are quick ones, if any are. Every verdict is exact."""
+        model, cut = self.model, self.cut
+        if self.request.only_anomalies:
+            return self.levels(batch, cut.alarm), None
+        # A series gives the same scores whole, through a pipe or in pieces.
+        if batch.height < _FEWEST_FOR_QUICK or model.series or not model.machine.kernel.gaussian:
+            return self.levels(batch), None
+        levels = np.full(batch.height, np.nan)
+        levels[~batch.bad] = model.levels(batch.good_values, quick=True)
+        close = np.minimum(np.abs(levels - cut.zero), np.abs(levels - cut.alarm)) < _CLOSE_TO_CUT
+        levels[close] = model.levels(batch.values[:, close])
+        return levels, ~close & ~batch.bad
 
     def _unseen(self, batch: Batch) -> Mask:
         series = self.model.series

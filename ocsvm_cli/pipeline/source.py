@@ -36,6 +36,13 @@ class Source:
     def scheduler(self) -> str | None:
         return self._data.scheduler if isinstance(self._data, Files) else None
 
+    @property
+    def can_be_read_again(self) -> bool:
+        paths = self._data.paths if isinstance(self._data, Files) else ()
+        return all(
+            path != STDIN and (os.path.isfile(path) or os.path.isdir(path)) for path in paths
+        )
+
     def paused(self) -> bool:
         """Whether the next rows will have to be waited for.
 

@@ -58,6 +58,6 @@ def sweep(source: Source, settings: Settings, grid: Grid) -> Sweep:
     points = [kernel._replace(nu=nu) for kernel in kernels or [paper] for nu in grid.nus]
     for point in points:
         point.check()
-    sample = read_sample(source.tables, points[0])
+    sample = read_sample(source.tables(), points[0])
     design = plain_design(sample, points[0])
     return Sweep([train(sample, design, point) for point in points], len(grid.nus), sample)
