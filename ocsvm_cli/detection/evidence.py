@@ -31,8 +31,6 @@ _CREDIT, _CALM = 0.5, 2.0
 # A number outside its column's range is likelier the wrong one. So is a choice that is unlikely in
 # its context, since counts can never make it as surprising as a number.
 _OUTSIDE_CREDIT, _CONTEXT_CREDIT = 4.0, 0.5
-# So is a number that is odd for its categories too, and not only for the other numbers.
-_PEERS_CREDIT = 0.5
 # Beyond about this, more surprise says little more about which cell is the wrong one.
 _PLENTY = 8.0
 
@@ -118,6 +116,10 @@ class Evidence:
     @cached_property
     def surprises(self) -> Floats:
         surprises: Floats = sum(self.parts) + _CERTAIN * self.certain
+        profile = self.model.profile
+        some = profile.blank_share > 0
+        blank = np.isnan(self.values[profile.numbers[some]])
+        surprises[profile.numbers[some]] -= blank * np.log(profile.blank_share[some, None])
         return surprises
 
     @cached_property
@@ -141,7 +143,6 @@ class Evidence:
     def guilt(self) -> Floats:
         """Orders the suspects of a row, by how much of its surprise each would explain."""
         own = _levelled(self.surprises + _CONTEXT_CREDIT * self.parts.context)
-        own += _PEERS_CREDIT * _levelled(self.parts.peers)
         own += _OUTSIDE_CREDIT * np.log1p(10 * self.beyond)
         explained = self.feeds @ (
             _levelled(self.surprises) * self.suspect - (self.surprises < _CALM)

@@ -21,6 +21,8 @@ _QUARTILE = 0.675
 _MOAT, _BEYOND_FOR_EACH_IN_MOAT = 2.0, 4
 # This many rows may be gross in any column, and twice as many in all.
 _FEW = 3
+# In a column that is otherwise constant they must also be no more than this share of the rows.
+_MOST_MOVES = 0.02
 # More may be if the bulk ends within this many standard deviations: up to this share of the rows,
 # or in a small file this many or a quarter of them.
 _CLEAN_WITHIN, _MOST_SHARE, _MOST_IN_SMALL = 7.0, 0.05, 19
@@ -58,7 +60,7 @@ def find_gross(measures: Iterable[Measure], counts: Floats) -> Mask:
             distances = np.abs(values[side] - middle)
             spread = max(quartile / _QUARTILE, (high - low) / 2 / _QUARTILE, least_spread)
             if not spread:  # a column that is otherwise constant
-                lone[side] |= counts[side].sum() <= few
+                lone[side] |= counts[side].sum() <= min(few, _MOST_MOVES * total)
                 continue
             ends, clean = _possible_ends(distances / spread, counts[side])
             for end, taken in zip(ends.tolist(), counts[side].cumsum()[ends - 1], strict=True):

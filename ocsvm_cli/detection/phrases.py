@@ -174,7 +174,7 @@ class Phrases:
                 elif shares[at]:
                     notes[at] = f"in {percent_of(float(shares[at]))} of {among}"
                 else:
-                    notes[at] = f"not seen in {among}"
+                    notes[at] = f"rare in {among}"  # and perhaps never, but only a sample was counted
         return list(notes)
 
     def _choice(self, place: int, code: int) -> str:

@@ -12,6 +12,7 @@ from ocsvm_cli.features.marginals import View
 from ocsvm_cli.threads import slices
 
 Kind = TypeVar("Kind")
+_ROWS, _ROWS_FOR_A_LENS = 256, 8000
 
 
 class Rows(NamedTuple):
@@ -65,7 +66,7 @@ class Encoder(NamedTuple):
     @property
     def least_rows(self) -> int:
         """For one call. The default blocks work column by column, which needs many rows to pay."""
-        return 6000 if self.lens else 256
+        return _ROWS_FOR_A_LENS if self.lens else _ROWS
 
     def encode(self, values: Floats) -> Floats:
         """Values (columns × rows) as features (rows × features)."""
