@@ -31,6 +31,8 @@ _CREDIT, _CALM = 0.5, 2.0
 # A number outside its column's range is likelier the wrong one. So is a choice that is unlikely in
 # its context, since counts can never make it as surprising as a number.
 _OUTSIDE_CREDIT, _CONTEXT_CREDIT = 4.0, 0.5
+# A number that is just what its categories predict has an alibi, the better the more they tell.
+_ALIBI = 2.0
 # Beyond about this, more surprise says little more about which cell is the wrong one.
 _PLENTY = 8.0
 
@@ -116,10 +118,6 @@ class Evidence:
     @cached_property
     def surprises(self) -> Floats:
         surprises: Floats = sum(self.parts) + _CERTAIN * self.certain
-        profile = self.model.profile
-        some = profile.blank_share > 0
-        blank = np.isnan(self.values[profile.numbers[some]])
-        surprises[profile.numbers[some]] -= blank * np.log(profile.blank_share[some, None])
         return surprises
 
     @cached_property
@@ -144,6 +142,8 @@ class Evidence:
         """Orders the suspects of a row, by how much of its surprise each would explain."""
         own = _levelled(self.surprises + _CONTEXT_CREDIT * self.parts.context)
         own += _OUTSIDE_CREDIT * np.log1p(10 * self.beyond)
+        for place, relation in self.block.by_peers.items() if self.block else ():
+            own[place] -= _ALIBI * relation.gain * (self.parts.peers[place] < _CALM)
         explained = self.feeds @ (
             _levelled(self.surprises) * self.suspect - (self.surprises < _CALM)
         )

@@ -174,7 +174,8 @@ class Phrases:
                 elif shares[at]:
                     notes[at] = f"in {percent_of(float(shares[at]))} of {among}"
                 else:
-                    notes[at] = f"rare in {among}"  # and perhaps never, but only a sample was counted
+                    # Perhaps never, but in a large file only a sample was counted.
+                    notes[at] = f"rare in {among}"
         return list(notes)
 
     def _choice(self, place: int, code: int) -> str:

@@ -33,7 +33,7 @@ def range_text(low: float, high: float) -> str:
 
 def rounded(number: float, unlike: float, digits: int = 3) -> str:
     """To that many digits, or to enough more that it is plainly on its side of `unlike`."""
-    if not math.isfinite(number) or number == unlike:
+    if not math.isfinite(number - unlike) or number == unlike:
         return number_text(number)
     close = (float(f"{number:.{more}g}") for more in range(digits, 18))
     return number_text(next(c for c in close if abs(c - number) <= abs(number - unlike) / 10))

@@ -28,6 +28,7 @@ class Marginal(NamedTuple):
     linear: Scale
     natural: Scale  # logarithmic, or the linear one again if the column has negative values
     ends: tuple[float, ...]  # its two least and its two greatest values, ascending
+    blanks: int
     histogram: Indices  # on the natural scale
     repeated: Indices  # the keys of the values that recur, ascending
     repeats: Indices  # 0, for all other values, and then the count of each
@@ -46,6 +47,7 @@ class Marginal(NamedTuple):
             "linear": self.linear.save(),
             "natural": self.natural.save(),
             "ends": self.ends,
+            "blanks": self.blanks,
             "histogram": self.histogram,
             "repeated": self.repeated,
             "repeats": self.repeats,
@@ -61,6 +63,7 @@ class Marginal(NamedTuple):
             linear=Scale.load(saved["linear"]),
             natural=Scale.load(saved["natural"]),
             ends=tuple(saved["ends"]),
+            blanks=saved["blanks"],
             histogram=saved["histogram"],
             repeated=saved["repeated"],
             repeats=saved["repeats"],
@@ -212,6 +215,7 @@ def fit_marginal(
         linear=linear,
         natural=natural,
         ends=tuple(present[[0, inner, -1 - inner, -1]].tolist()),
+        blanks=len(values) - len(present),
         histogram=np.bincount(cells, minlength=CELLS).astype(np.int32),
         repeated=repeated[kept],
         repeats=np.concatenate([[0], repeats[kept]]).astype(np.int32),

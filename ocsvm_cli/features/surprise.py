@@ -45,7 +45,7 @@ class Parts(NamedTuple):
     peers: Floats  # a number is far from those of the rows that share its categories
     miss: Floats  # it is farther still from what all the rest of its row predicts
     context: Floats  # a choice or a recurring number is unlikely in its context
-    rarity: Floats  # a choice is rare or new
+    rarity: Floats  # a choice or a blank is rare or new
     digits: Floats
 
 
@@ -143,6 +143,11 @@ class Surprise:
             if category:
                 codes = view.codes(Key(choice.place, ranged=False))
                 parts.rarity[choice.place] += self._rarities[choice.place][codes, view.trained]
+        for at in np.flatnonzero(view.any_blank).tolist():
+            marginal = self.marginals.numbers[at]
+            counts = np.array([marginal.blanks, marginal.histogram.sum()])
+            if marginal.blanks < counts[1]:
+                parts.rarity[marginal.place] += view.blank[at] * _rarities(counts)[0, view.trained]
         for digits in self.digits:
             surprise = -_DIGITS_WEIGHT * np.log(digits.share)
             parts.digits[digits.place] += surprise * digits.exceeded(rows.values)

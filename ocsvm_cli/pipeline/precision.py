@@ -7,10 +7,23 @@ from typing import Any
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Mask
-from ocsvm_cli.detection.model import Model
+from ocsvm_cli.detection.model import Cut, Model
 from ocsvm_cli.svm.machine import QUICK_ERROR
 
 _LEVEL_DECIMALS, _P_VALUE_DIGITS = 4, 3
+_ERROR = 2 * QUICK_ERROR  # a group's levels may be stretched
+# Farther than this from a cut, neither a level's error nor the rounding of its scores can make
+# them disagree with the verdict.
+_CLOSE_TO_CUT = 0.02
+
+
+def in_doubt(levels: Floats, model: Model, cut: Cut) -> Mask:
+    """The quick levels whose verdict, or whose p-value as it is given, their error could change."""
+    ends = (model.calibration.p_values(levels + error) for error in (-_ERROR, _ERROR))
+    low, high = (_rounded(end, end, _P_VALUE_DIGITS) for end in ends)
+    close = np.minimum(np.abs(levels - cut.zero), np.abs(levels - cut.alarm)) < _CLOSE_TO_CUT
+    doubtful: Mask = close | (low != high)
+    return doubtful
 
 
 def true_digits(
@@ -18,8 +31,6 @@ def true_digits(
 ) -> dict[str, Any]:
     """`scores` with those of the `quick` rows rounded."""
     score, log_ratio, p_value = (scores[name] for name in ("score", "log_ratio", "p_value"))
-    # Rows that tie with calibration rows count as no odder than those, whatever their error.
-    chance = model.calibration.p_values(levels + 2 * QUICK_ERROR)
     if model.relative_scores:
         rounded_score = score.round(_LEVEL_DECIMALS)
     else:  # the error is a share of the kernel sum
@@ -27,7 +38,7 @@ def true_digits(
     return {
         "score": np.where(quick & (rounded_score != 0), rounded_score, score),
         "log_ratio": np.where(quick, log_ratio.round(_LEVEL_DECIMALS), log_ratio),
-        "p_value": np.where(quick, _rounded(chance, chance, _P_VALUE_DIGITS), p_value),
+        "p_value": np.where(quick, _rounded(p_value, p_value, _P_VALUE_DIGITS), p_value),
     }
 
 

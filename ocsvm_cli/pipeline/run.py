@@ -14,16 +14,13 @@ from ocsvm_cli.detection.series_reasons import SeriesExplainer
 from ocsvm_cli.features.batch import Batch, Counts
 from ocsvm_cli.pipeline.flood import SAMPLE_ROWS, Flood, find_flood, is_flood
 from ocsvm_cli.pipeline.new_groups import reporting_new_groups
-from ocsvm_cli.pipeline.precision import true_digits
+from ocsvm_cli.pipeline.precision import in_doubt, true_digits
 from ocsvm_cli.pipeline.result import Result
 from ocsvm_cli.pipeline.state import State
 from ocsvm_cli.table.table import Table
 
 # Fewer rows than this are scored exactly in no time.
 _FEWEST_FOR_QUICK = 4000
-# A level this near a cut is worked out exactly. Farther off, neither a quick level's error nor the
-# rounding of its scores can make them disagree with the verdict.
-_CLOSE_TO_CUT = 0.02
 
 
 class Request(NamedTuple):
@@ -143,7 +140,7 @@ class Run(NamedTuple):
             return self.levels(batch), None
         levels = np.full(batch.height, np.nan)
         levels[~batch.bad] = model.levels(batch.good_values, quick=True)
-        close = np.minimum(np.abs(levels - cut.zero), np.abs(levels - cut.alarm)) < _CLOSE_TO_CUT
+        close = in_doubt(levels, model, cut)
         levels[close] = model.levels(batch.values[:, close])
         return levels, ~close & ~batch.bad
 

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 from ocsvm_cli import Detector
+from ocsvm_cli.detection import thinning
 from ocsvm_cli.io import streams
+from ocsvm_cli.pipeline import replay
 from tests.conftest import DAY, normal
 
 
@@ -51,3 +53,53 @@ def test_a_file_read_in_batches_gives_one_frame(model):
 def test_a_late_bad_row_stops_the_run(command, ocsvm, model, write, day):
     path = write("".join([*day[:200], "cut,off\n", *day[200:]]))
     ocsvm(*command, path, "-m", model).refuses("line 201")
+
+
+@pytest.mark.parametrize("settings", [{}, {"nu": 0.2}])
+def test_quick_scores_have_only_true_digits_and_exact_verdicts(settings):
+    detector, rows = Detector(**settings).fit(normal(400, 3)), normal(6000, 3, 1)
+    quick = detector.predict(rows)
+    exact = pd.concat([detector.predict(part) for part in np.split(rows, 2)], ignore_index=True)
+    assert quick["prediction"].equals(exact["prediction"])
+    assert ((quick["score"] < 0) == (exact["prediction"] < 0)).all()
+    assert quick["log_ratio"].to_numpy() == pytest.approx(exact["log_ratio"], abs=6.5e-5)
+    assert quick["score"].to_numpy() == pytest.approx(exact["score"], abs=6.5e-5)
+    assert quick["p_value"].to_numpy() == pytest.approx(exact["p_value"], rel=0.0051)
+    assert (quick["log_ratio"] == quick["log_ratio"].round(4)).mean() > 0.5
+
+
+@pytest.fixture
+def too_large(monkeypatch, write):
+    """A file that is sampled, with a few rows that a sample would miss."""
+    monkeypatch.setattr(streams, "CHUNK_BYTES", 20_000)
+    monkeypatch.setattr(thinning, "MOST_CELLS", 20_000)
+    monkeypatch.setattr(thinning, "SAMPLE_ROWS", 600)
+    frame = pd.DataFrame(normal(12_000, 2).clip(-2.5, 2.5).round(3), columns=["a", "b"])
+    frame = frame.assign(n=range(12_000), kind=["x", "y"] * 6000, fixed=5)
+    frame.loc[9001, "kind"], frame.loc[9500, "b"], frame.loc[11_000, "a"] = "rare", None, 80
+    return write(frame.to_csv(index=False))
+
+
+def test_a_sampled_file_is_known_whole(too_large):
+    detector = Detector(max_train_rows=300).fit(too_large)
+    facts = detector.inspect()
+    assert (facts["rows"], facts["columns_skipped"]) == (12_000, {"n": "row counter"})
+    assert facts["calibration_rows"] < 1500
+    new = pd.DataFrame({"a": 0, "b": [0, None], "kind": ["rare", "x"], "fixed": 5})
+    assert not any("never" in reason for reason in detector.score(new, explain=True)["reasons"])
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_sampled_file_is_ranked_in_a_second_pass(piped, too_large, ocsvm, monkeypatch):
+    monkeypatch.setattr(replay, "_SPOOL_BYTES", 1000)
+    with too_large.open() as file:
+        monkeypatch.setattr("sys.stdin", file)
+        run = ocsvm("rank", "-" if piped else too_large, "-n", 3, "--max-train-rows", 300)
+    assert sorted(run.column("row", int)) == [9002, 9501, 11_001]
+
+
+def test_a_bad_row_outside_the_sample_is_found(too_large, ocsvm):
+    too_large.write_text(too_large.read_text().replace(",10007,", ",cut\n0,0,10007,"))
+    line = ["fit", too_large, "-m", "m", "--max-train-rows", 300]
+    ocsvm(*line).refuses("line 10009")
+    assert "skipped 1 of 12,001" in ocsvm(*line, "--on-bad-row", "skip").err
