@@ -1,4 +1,4 @@
-"""Whole commands, from the start of the process."""
+"""Whole commands, from the start of the process; on 1,000,000 × 10 rows unless they say otherwise."""
 
 import sys
 from pathlib import Path
@@ -19,11 +19,19 @@ score = OneClassSVM(nu=0.05, gamma=1 / 128, cache_size=2000).fit(X).decision_fun
 table.iloc[score.argsort()[:20]].to_csv(sys.stdout)
 """
 _FOREST_SCRIPT = """
-import sys, pandas as pd
+import sys, joblib, pandas as pd
 from sklearn.ensemble import IsolationForest
-table = pd.read_csv(sys.argv[1])
-score = IsolationForest(random_state=0, n_jobs=-1).fit(table).score_samples(table)
-table.iloc[score.argsort()[:20]].to_csv(sys.stdout)
+job, path, model = sys.argv[1:]
+table = pd.read_csv(path, engine="pyarrow")
+fresh = job in ("fit", "rank")
+forest = IsolationForest(random_state=0, n_jobs=-1).fit(table) if fresh else joblib.load(model)
+if job == "fit":
+    sys.exit(not joblib.dump(forest, model))
+with joblib.parallel_config("threading", n_jobs=-1):
+    table["score"] = forest.score_samples(table)
+if job != "score":
+    table = table.nsmallest(20 if job == "rank" else len(table) // 100, "score")
+table.to_csv(sys.stdout)
 """
 
 
@@ -41,18 +49,41 @@ def against_scripts(data: Path | None) -> None:
         )
         model, python = folder / "model.joblib", [sys.executable, "-c"]
         process([OCSVM, "fit", large, "-m", model, "-q"], runs=1)
+        forest = [large, folder / "forest.joblib"]
+        process([*python, _FOREST_SCRIPT, "fit", *forest], runs=1)
         paper = ["--label", "label", "--scale", "none", "--nu", 0.05, "--width", 128]
+        alerts, script = ["--only-anomalies", "--explain"], "pandas, IsolationForest"
         heading("command", "ocsvm, s", "beside", "its s", "its time ÷ ours")
         for title, ours, other, theirs, runs in (
-            ("rank USPS", ["rank", usps, *paper], "pandas, OneClassSVM", [_USPS_SCRIPT, usps], 9),
             (
-                "rank 1,000,000 × 10",
-                ["rank", large],
-                "pandas, IsolationForest",
-                [_FOREST_SCRIPT, large],
+                "`predict --only-anomalies --explain`",
+                ["predict", large, "-m", model, *alerts],
+                script,
+                [_FOREST_SCRIPT, "predict", *forest],
                 3,
             ),
-            ("score 10 rows", ["score", ten, "-m", model], "`import numpy`", ["import numpy"], 25),
+            (
+                "`score`",
+                ["score", large, "-m", model],
+                script,
+                [_FOREST_SCRIPT, "score", *forest],
+                2,
+            ),
+            ("`rank`", ["rank", large], script, [_FOREST_SCRIPT, "rank", *forest], 3),
+            (
+                "`rank`, USPS",
+                ["rank", usps, *paper],
+                "pandas, OneClassSVM",
+                [_USPS_SCRIPT, usps],
+                5,
+            ),
+            (
+                "`score`, 10 rows",
+                ["score", ten, "-m", model],
+                "`import numpy`",
+                ["import numpy"],
+                15,
+            ),
         ):
             mine, peer = process([OCSVM, *ours, "-q"], runs), process([*python, *theirs], runs)
             row(title, mine.seconds, other, peer.seconds, peer.seconds / mine.seconds)

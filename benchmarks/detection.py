@@ -1,109 +1,120 @@
-"""What the defaults find, beside three peers; the alarm rate; and whether reasons are right."""
+"""Labelled tables of numbers: what the defaults find beside three peers, and the alarm rate."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.ensemble import IsolationForest
-from sklearn.metrics import roc_auc_score
-from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import OneClassSVM
+import pandas as pd
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from benchmarks.measure import heading, row
-from benchmarks.tables import labelled
+from benchmarks.peers import METHODS
+from benchmarks.tables import halves, labelled
 from ocsvm_cli import Detector
 from ocsvm_cli.arrays import Floats
 
-_ROWS = 10_000
-_RATES = (0.01, 0.05)
-
-# Each gives the oddness of `new`, or of `train` itself when `new` is None.
-Method = Callable[[Floats, Floats | None], Floats]
+_ADBENCH_ROWS = 10_000
+_NORMAL_ROWS, _ANOMALIES = 3000, 300  # the most that are taken from a table of OddBench
+_RATES, _FEWEST_FOR_A_RATE = (0.01, 0.05), 2000
 
 
-def _ours(train: Floats, new: Floats | None) -> Floats:
-    if new is None:
-        return -Detector().rank(train, n=0).sort_values("row")["log_ratio"].to_numpy()
-    return -Detector().fit(train).score(new)["log_ratio"].to_numpy()
+class Task(NamedTuple):
+    train: Floats
+    new: Floats | None  # None to rank the training rows
+    truth: Floats
 
 
-def _forest(train: Floats, new: Floats | None) -> Floats:
-    return -IsolationForest(random_state=0).fit(train).score_samples(train if new is None else new)
-
-
-def _neighbour(train: Floats, new: Floats | None) -> Floats:
-    scaler = StandardScaler().fit(train)
-    search = NearestNeighbors(n_neighbors=5).fit(scaler.transform(train))
-    return search.kneighbors(None if new is None else scaler.transform(new))[0][:, -1]
-
-
-def _svm(train: Floats, new: Floats | None) -> Floats:
-    scaler = StandardScaler().fit(train)
-    model = OneClassSVM().fit(scaler.transform(train))
-    return -model.decision_function(scaler.transform(train if new is None else new))
-
-
-METHODS: dict[str, Method] = {
-    "ocsvm": _ours,
-    "IsolationForest": _forest,
-    "5th neighbour": _neighbour,
-    "OneClassSVM": _svm,
-}
-
-
-def _split(table: Floats, truth: Floats, dirt: float) -> tuple[Floats, Floats, Floats]:
+def _novelty(normal: Floats, odd: Floats, dirt: float = 0.0) -> Task:
     """Half the normal rows to train on, with a share `dirt` of anomalies (at most half of them)."""
-    normal, odd = table[truth == 0], table[truth == 1]
     half = len(normal) // 2
     mixed = min(round(dirt * half / (1 - dirt)), len(odd) // 2)
     new = np.vstack([normal[half:], odd[mixed:]])
-    return np.vstack([normal[:half], odd[:mixed]]), new, np.arange(len(new)) >= len(normal) - half
+    truth = np.arange(len(new)) >= len(normal) - half
+    return Task(np.vstack([normal[:half], odd[:mixed]]), new, truth)
 
 
-def _aucs(table: Floats, truth: Floats) -> list[list[float]]:
-    tasks = [(table, None, truth), _split(table, truth, 0.0), _split(table, truth, 0.03)]
-    return [
-        [roc_auc_score(labels, method(train, new)) for method in METHODS.values()]
-        for train, new, labels in tasks
-    ]
+def _adbench(path: Path) -> dict[str, Task]:
+    table, truth = labelled(path, _ADBENCH_ROWS)
+    normal, odd = table[truth == 0], table[truth == 1]
+    return {
+        "rank": Task(table, None, truth),
+        "novelty": _novelty(normal, odd),
+        "3% dirty": _novelty(normal, odd, 0.03),
+    }
 
 
-def _promises(table: Floats, truth: Floats) -> list[float]:
-    """The alarm rates met, and how often a column pushed 8 SD out is the first reason."""
-    train, new, odd = _split(table, truth, 0.0)
-    detector, normal = Detector().fit(train), new[~odd]
-    rates = [(detector.predict(normal, alarm_rate=r)["prediction"] < 0).mean() for r in _RATES]
-    random, spread, pushed = np.random.default_rng(0), train.std(axis=0), normal[:500].copy()
-    columns = random.choice(np.flatnonzero(spread > 0), len(pushed))
-    steps = 8 * spread[columns] * random.choice([-1, 1], len(pushed))
-    pushed[np.arange(len(pushed)), columns] += steps
-    reasons = detector.score(pushed, explain=True)["reasons"]
-    first = [text.startswith(f"column_{j + 1} ") for text, j in zip(reasons, columns, strict=True)]
-    return [*(rates if (truth == 0).sum() >= 2000 else [np.nan] * 2), np.mean(first)]
+def _oddbench(path: Path) -> dict[str, Task]:
+    """From a file as it is published, or from one that is cut already."""
+    random = np.random.default_rng(0)
+    with np.load(path) as file:
+        if "normal" in file:
+            normal, odd, rate = file["normal"], file["anomalies"], float(file["rate"])
+        else:
+            table = np.vstack([file["train"], file["test"]])
+            truth = np.concatenate([file["train_labels"].ravel(), file["test_labels"].ravel()]) > 0
+            normal, odd = (random.permutation(table[rows]) for rows in (~truth, truth))
+            rate = truth.mean()
+    normal, odd = normal[:_NORMAL_ROWS].astype(float), odd[:_ANOMALIES].astype(float)
+    usual = normal[:2000]
+    few = odd[: min(max(round(len(usual) * rate / (1 - rate)), 10), len(usual) // 9)]
+    order = random.permutation(len(usual) + len(few))
+    ranked = Task(np.vstack([usual, few])[order], None, order >= len(usual))
+    return {"rank": ranked, "novelty": _novelty(normal, odd)}
 
 
-def _cell(aucs: Floats) -> str:
-    texts = [f"{auc:.3f}".lstrip("0") for auc in aucs]
-    best = max(texts, key=float)
-    return " / ".join(f"**{text}**" if text == best else text for text in texts)
+def _compare(title: str, tables: list[dict[str, Task]]) -> None:
+    print(f"\n{title}: {len(tables)} tables\n")
+    heading("method", *(f"{task} {measure}" for task in tables[0] for measure in ("AUC", "AP")))
+    for name, method in METHODS.items():
+        found = [
+            [measure(truth, oddness) for measure in (roc_auc_score, average_precision_score)]
+            for tasks in tables
+            for train, new, truth in tasks.values()
+            for oddness in [method(train, new)]
+        ]
+        row(name, *(f"{mean:.3f}" for mean in np.reshape(found, (len(tables), -1)).mean(axis=0)))
 
 
-def run(data: Path | None) -> None:
-    if data is None:
-        print("This needs labelled tables: give --data.")
-        return
-    paths = sorted((data / "benchmark").glob("*.npz"), key=lambda path: path.stem.lower())
-    print(f"ROC AUC of {' / '.join(METHODS)}\n")
-    heading("table", "rank", "novelty", "novelty, 3% dirty", "at 1%", "at 5%", "first reason")
-    aucs, promises = [], []
+def _sources(data: Path) -> Iterator[tuple[str, list[dict[str, Task]]]]:
+    for part, paths in halves(data / "oddbench", "*.npz"):
+        yield f"OddBench, {part}", [_oddbench(path) for path in paths]
+    yield "ADBench", [_adbench(path) for path in sorted((data / "benchmark").glob("*.npz"))]
 
-    def show(name: str, auc: Floats, shares: Floats) -> None:
-        row(name, *map(_cell, auc), *("" if np.isnan(s) else f"{100 * s:.3g}%" for s in shares))
 
-    for path in paths:
-        table, truth = labelled(path, _ROWS)
-        aucs.append(_aucs(table, truth))
-        promises.append(_promises(table, truth))
-        show(path.stem, np.array(aucs[-1]), np.array(promises[-1]))
-    show("**mean**", np.mean(aucs, axis=0), np.nanmean(promises, axis=0))
+def run(data: Path) -> None:
+    for title, tables in _sources(data):
+        _compare(title, tables)
+
+
+def alarm_rates(data: Path) -> None:
+    """The share of new normal rows that are flagged, after a fit on as many others."""
+    sets = {
+        title: [
+            (task.train, task.new[~task.truth]) for tasks in tables for task in [tasks["novelty"]]
+        ]
+        for title, tables in _sources(data)
+    }
+    mixed = (pd.read_parquet(path) for path in sorted((data / "mixed").glob("*.parquet")))
+    shuffled = (table.sample(frac=1, random_state=0) for table in mixed)
+    sets["mixed"] = [(table[::2], table[1::2]) for table in shuffled]
+    heading(
+        "tables",
+        "count",
+        *(f"{rate:.0%}: {what}" for rate in _RATES for what in ("mean", "under twice")),
+    )
+    for title, pairs in sets.items():
+        met = np.array(
+            [
+                [(p_values <= rate).mean() for rate in _RATES]
+                for train, new in pairs
+                if len(train) + len(new) >= _FEWEST_FOR_A_RATE
+                for p_values in [Detector().fit(train).score(new)["p_value"]]
+            ]
+        )
+        shares = zip(met.mean(axis=0), (met < 2 * np.array(_RATES)).mean(axis=0), strict=True)
+        row(
+            title,
+            len(met),
+            *(text for mean, under in shares for text in (f"{mean:.2%}", f"{under:.0%}")),
+        )

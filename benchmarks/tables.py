@@ -52,3 +52,9 @@ def as_arrow(table: Floats) -> pa.Table:
 def write_csv(table: Floats, path: Path) -> Path:
     csv.write_csv(as_arrow(table), path)
     return path
+
+
+def halves(folder: Path, pattern: str) -> list[tuple[str, list[Path]]]:
+    """Every other file, by name, was used to choose the constants. The rest confirm them."""
+    paths = sorted(folder.glob(pattern))
+    return [("chosen on", paths[::2]), ("confirmed on", paths[1::2])]
