@@ -1,4 +1,4 @@
-"""Whole commands, from the start of the process; on 1,000,000 × 10 rows unless they say otherwise."""
+"""Whole commands, from the start of the process. The large table is 1,000,000 × 10."""
 
 import sys
 from pathlib import Path
