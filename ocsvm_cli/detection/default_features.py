@@ -16,9 +16,9 @@ from ocsvm_cli.features.kinds import fit_kinds
 from ocsvm_cli.features.lens import Lens, keys_of
 from ocsvm_cli.features.marginals import Marginals, View, fit_marginal
 from ocsvm_cli.features.profile import Profile, varies
+from ocsvm_cli.features.relations.search import fit_surprise
 from ocsvm_cli.features.schema import LABEL
 from ocsvm_cli.features.shapes import fit_shapes
-from ocsvm_cli.features.surprise import fit_surprise
 
 
 def default_encoder(

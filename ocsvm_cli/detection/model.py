@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,12 +19,14 @@ from ocsvm_cli.features.block import Encoder
 from ocsvm_cli.features.context import Context
 from ocsvm_cli.features.profile import Profile
 from ocsvm_cli.features.schema import Schema
-from ocsvm_cli.features.series.series import Series
 from ocsvm_cli.svm.machine import Machine, Own
 from ocsvm_cli.svm.parameters import is_finite_real
 from ocsvm_cli.svm.theory import Geometry
 from ocsvm_cli.table.table import Table
 from ocsvm_cli.threads import by_slices
+
+if TYPE_CHECKING:
+    from ocsvm_cli.features.series.series import Series
 
 _TINY = float(np.finfo(float).tiny)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from ocsvm_cli.errors import InputError
 from ocsvm_cli.svm.duplicates import ALPHA_ROUNDING
 from ocsvm_cli.svm.kernels import Kernel
 from ocsvm_cli.svm.parameters import is_positive
-from ocsvm_cli.svm.training import Trained
+
+if TYPE_CHECKING:
+    from ocsvm_cli.svm.training import Trained
 
 
 class Geometry(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,6 +42,8 @@ class Tail(NamedTuple):
 
 def fit_tail(ordered: Floats) -> Tail:
     """The upper tail of ascending deviations, whose typical size is 1."""
+    from statistics import NormalDist
+
     rows = len(ordered)
     outer_share = min(max(_OUTER_SHARE, _FEWEST_BEYOND / rows), 0.1)
     inner_share = outer_share + _INNER_SHARE
