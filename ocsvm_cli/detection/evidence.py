@@ -35,6 +35,10 @@ _OUTSIDE_CREDIT, _CONTEXT_CREDIT = 4.0, 0.5
 _ALIBI = 2.0
 # Beyond about this, more surprise says little more about which cell is the wrong one.
 _PLENTY = 8.0
+# A cause is worth telling from this much surprise.
+TELLING = 2.5
+# The categories alone explain a miss if they make it this share as surprising.
+_PEERS_SHARE = 0.25
 
 
 class Evidence:
@@ -62,6 +66,12 @@ class Evidence:
         if self.block is None:
             return Parts._make(np.zeros((len(Parts._fields), *self.values.shape)))
         return self.block.parts(self.rows)
+
+    @cached_property
+    def told_by_peers(self) -> Mask:
+        """A prediction from wrong numbers would mislead, so the categories speak if they can."""
+        peers = self.parts.peers
+        return (peers > TELLING) & (peers > _PEERS_SHARE * (peers + self.parts.miss))
 
     @cached_property
     def certain(self) -> Mask:

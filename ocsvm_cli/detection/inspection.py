@@ -131,9 +131,9 @@ def _predictors(model: Model) -> dict[str, list[str]]:
     names = [column.name for column in model.schema.used]
     names.append(", ".join(c.name for c in model.schema.columns if c.role == GROUP))
     inputs: dict[int, list[int]] = {}
-    for number in block.numbers:
+    for number in (*block.numbers, *block.by_peers.values()):
         keys, places = number.inputs(block.marginals)
-        inputs[number.place] = [*places, *(key.place for key in keys)]
+        inputs.setdefault(number.place, []).extend([*places, *(key.place for key in keys)])
     for choice in block.choices:
         inputs.setdefault(choice.place, []).extend(one.key.place for one in choice.contexts)
     return {

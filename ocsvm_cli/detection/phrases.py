@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
-from ocsvm_cli.detection.evidence import Evidence
+from ocsvm_cli.detection.evidence import TELLING, Evidence
 from ocsvm_cli.detection.wording import (
     how_often,
     names_text,
@@ -27,12 +27,8 @@ from ocsvm_cli.table.cells import as_text
 from ocsvm_cli.table.table import Table
 
 _LONGEST_CELL, _LONGEST_NUMBER = 60, 10
-# A cause is worth telling from this much surprise.
-_TELLING = 2.5
 # For a number outside its usual range, a prediction says more only if it has this gain.
 _STRONG_GAIN = 0.4
-# The categories alone explain a miss if they make it this share as surprising.
-_PEERS_SHARE = 0.25
 # A choice that this share of a context's rows have is what was expected there.
 _EXPECTED_SHARE = 0.5
 
@@ -91,10 +87,9 @@ class Phrases:
         outside, gap = evidence.beyond[place, rows] > 0, evidence.in_gap[place, rows]
         notes = np.full(len(rows), usual, dtype=object)
         notes[gap & ~outside] = f"{usual}, but few values lie near it"
-        by_context = (context > np.maximum(miss, _TELLING)) & ~outside
-        told = miss > _TELLING if self._group is None else np.ones(len(rows), dtype=bool)
-        # A prediction from wrong numbers would mislead, so the categories speak if they can.
-        by_peers = (peers > _TELLING) & (peers > _PEERS_SHARE * miss)
+        by_context = (context > np.maximum(miss, TELLING)) & ~outside
+        told = miss > TELLING if self._group is None else np.ones(len(rows), dtype=bool)
+        by_peers = evidence.told_by_peers[place, rows]
         for source, chosen in ((relation, ~by_peers), (self._by_peers.get(place), by_peers)):
             if source and len(slots := np.flatnonzero(chosen & told & ~by_context)):
                 notes[slots] = self._predictions(source, rows[slots], otherwise=notes[slots])
@@ -149,7 +144,7 @@ class Phrases:
         share = shares[evidence.values[place, rows].astype(np.intp)]
         notes = np.array([how_often(one) for one in share.tolist()], dtype=object)
         context, rarity = evidence.parts.context[place, rows], evidence.parts.rarity[place, rows]
-        if (told := (context > np.maximum(rarity, _TELLING)) & (share > 0)).any():
+        if (told := (context > np.maximum(rarity, TELLING)) & (share > 0)).any():
             notes[told] = self._context_notes(self._choices[place], rows[told])
         return list(notes)
 

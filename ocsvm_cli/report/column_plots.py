@@ -50,6 +50,8 @@ def _number_panel(rows: PlottedRows, place: int) -> tuple[str, Any]:
     if place >= len(rows.model.schema.used) or np.isnan(rows.values[place, rows.marked]).all():
         return alone
     relations = evidence.block.numbers if evidence.block else []
+    if evidence.block and evidence.told_by_peers[place, 0]:  # as in the worst row's reason
+        relations = list(evidence.block.by_peers.values())
     relation = next((one for one in relations if one.place == place and one.steps), None)
     inside = (evidence.beyond[place, rows.marked] == 0).any()
     inputs = []

@@ -15,7 +15,7 @@ from matplotlib.text import Text
 
 from ocsvm_cli.report.figures import Mark, label_marks, new_figure
 from ocsvm_cli.text import printable
-from tests.conftest import ENVIRONMENT, start
+from tests.conftest import ENVIRONMENT, SAMPLES, start
 from tests.report.conftest import ledger
 
 
@@ -54,6 +54,13 @@ def test_a_number_is_drawn_against_what_predicts_it(ocsvm, invoices, drawn):
     assert sorted(cloud.get_ydata()) == sorted(ledger()["total"])
     assert list(marks.get_ydata()) == [9000] and 90 < marks.get_xdata()[0] < 130
     assert [(label.get_text(), label.xy[1]) for label in axes.texts] == [("INV-1040", 9000)]
+
+
+def test_a_price_that_is_wrong_for_its_vendor_is_drawn_by_vendor(ocsvm, drawn):
+    assert ocsvm("rank", SAMPLES / "expenses.csv", "-n", 5, "--plot", "a.png").status == 0
+    (axes,) = (axes for axes in drawn[0].axes if axes.get_xlabel() == "price")
+    (price,), (line,) = axes.lines[-1].get_data()
+    assert (price, axes.get_yticklabels()[int(line)].get_text()) == (450, "Corner Cafe")
 
 
 def test_an_incident_is_shaded_on_its_own_measure_and_band(ocsvm, fleet, drawn):

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from ocsvm_cli.report.pictures import Picture, picture_grid
 from tests.conftest import DAY, SAMPLES
 
-DIGITS = [SAMPLES / "digits.csv", "--label", "label", "--image", "8x8"]
+DIGITS = [SAMPLES / "digits.csv", "--label", "label", "--nu", 0.05, "--image", "8x8"]
 
 
 @pytest.mark.parametrize("width", [60, 80, 160])
