@@ -15,8 +15,8 @@ from ocsvm_cli.features.tallies import Means, Medians
 _LARGEST_DISTANCE = 8.0
 # The spread of a group whose rows are all equal, on its logarithmic scale.
 _LEAST_SPREAD = 1e-4
-# The most rows that the other groups' spread is worth to a group.
-_MOST_PRIOR_ROWS = 30.0
+# The least and the most rows that the other groups' spread is worth to a group.
+_LEAST_PRIOR_ROWS, _MOST_PRIOR_ROWS = 0.5, 30.0
 # A group's scale turns from linear to logarithmic at this many times its typical size.
 _KNEE = 1.0
 
@@ -104,7 +104,7 @@ def fit_group_scale(place: int, values: Floats, codes: Indices, *, size: int) ->
         caps=caps,
         distances=distances,
         usual_spread=float(np.median(logs)) if len(rows) else 0.0,
-        prior=max(1 / max(between, 1 / _MOST_PRIOR_ROWS), 1e-3),
+        prior=max(1 / max(between, 1 / _MOST_PRIOR_ROWS), _LEAST_PRIOR_ROWS),
     )
 
 
