@@ -71,7 +71,8 @@ class Evidence:
     def told_by_peers(self) -> Mask:
         """A prediction from wrong numbers would mislead, so the categories speak if they can."""
         peers = self.parts.peers
-        return (peers > TELLING) & (peers > _PEERS_SHARE * (peers + self.parts.miss))
+        told: Mask = (peers > TELLING) & (peers > _PEERS_SHARE * (peers + self.parts.miss))
+        return told
 
     @cached_property
     def certain(self) -> Mask:
