@@ -29,6 +29,7 @@ from ocsvm_cli.threads import serial_blas
 
 _ORDINARY = 3.0  # spreads from the centre or the prediction
 _CORE_ROUNDS = 2
+_FEWEST_MEASURED, _MEASURED_CELLS = 1000, 2_000_000
 
 
 def adaptive_design(sample: Sample, settings: Settings, purpose: Purpose) -> Design:
@@ -51,9 +52,7 @@ def adaptive_design(sample: Sample, settings: Settings, purpose: Purpose) -> Des
             _set_unit(encoder, features, weights * core, purpose=purpose)
             core = _find_core(features, weights * core, purpose.doubted)
         if shapes := encoder.find(Shapes):
-            mixed = shapes.decorrelated(
-                features, np.repeat(np.flatnonzero(core), pool.thinned[core])
-            )
+            mixed = shapes.decorrelated(features, pool.shuffled(core)[: _enough_rows(features)])
             encoder = encoder._replace(blocks=(mixed, *encoder.blocks[1:]))
         variance = _set_unit(encoder, features, weights * core, purpose=purpose)
     if settings.nu is None:
@@ -115,15 +114,18 @@ def _measures(
         yield from (Measure(column, BOTH_SIDES) for column in values[profile.numbers])
         return
     view, relations = encoder.rows(values).view, {one.place: one for one in surprise.numbers}
-    for at, number in enumerate(view.marginals.numbers):
+    for number in view.marginals.numbers:
         # A logarithm stretches the low side and a linear scale the high side of a skewed column,
         # so in rows that are taken for clean each is trusted only on the other.
-        linear, natural = (
-            np.where(view.blank[at], np.nan, scale[at]) for scale in (view.linear, view.natural)
-        )
-        ways = [Measure(linear, BOTH_SIDES if dirty or not number.natural.knee else (-1,))]
+        column = view.values[number.place]
+        ways = [
+            Measure(
+                number.linear.apply(column),
+                BOTH_SIDES if dirty or not number.natural.knee else (-1,),
+            )
+        ]
         if number.natural.knee:
-            ways.append(Measure(natural, BOTH_SIDES if dirty else (1,)))
+            ways.append(Measure(number.natural.apply(column), BOTH_SIDES if dirty else (1,)))
         if (relation := relations.get(number.place)) and relation.steps:
             forecast = relation.forecast(view)
             deviations = np.where(forecast.known, relation.deviations(view, forecast), np.nan)
@@ -137,7 +139,8 @@ def _measures(
 def _set_unit(encoder: Encoder, features: Floats, weights: Floats, *, purpose: Purpose) -> float:
     """The variance of the other features. The surprise gets its length beside that, in place."""
     surprise = encoder.find(Surprise)
-    dense, counted = features[:, : encoder.width - (surprise.width if surprise else 0)], weights > 0
+    dense = features[:, : encoder.width - (surprise.width if surprise else 0)]
+    counted = np.flatnonzero(weights)[: _enough_rows(features)]
     variance = total_variance(dense[counted], weights[counted])
     if surprise:
         variance += surprise.width - 1  # a one-sided column counts like any other
@@ -145,6 +148,11 @@ def _set_unit(encoder: Encoder, features: Floats, weights: Floats, *, purpose: P
         features[:, -surprise.width :] *= unit / surprise.unit
         surprise.unit = unit
     return variance or 1.0
+
+
+def _enough_rows(features: Floats) -> int:
+    """To measure variances by, without copying all of a wide table."""
+    return max(_FEWEST_MEASURED, _MEASURED_CELLS // int(features.shape[1]))
 
 
 def _find_core(features: Floats, weights: Floats, doubted: float) -> Mask:

@@ -34,9 +34,9 @@ class Pool(NamedTuple):
             return self
         return Pool(self.values[:, rows], *(part[rows] for part in self[1:]))
 
-    def shuffled(self) -> Indices:
-        """Each row's number, as many times as it counts."""
-        return _shuffled(np.arange(len(self.counts)), self.thinned)
+    def shuffled(self, chosen: Mask | bool = True) -> Indices:
+        """Each chosen row's number, as many times as it counts."""
+        return _shuffled(np.arange(len(self.counts)), self.thinned * chosen)
 
     def fair_draw(self) -> Indices:
         """Places among the sample's values, in which each row is as common as in the file."""

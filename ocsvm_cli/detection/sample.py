@@ -67,8 +67,9 @@ def read_sample(tables: Iterable[Table], settings: Settings, for_later: bool = F
     if for_later and settings.calibrated and settings.time is None:
         named = bool(settings.columns or settings.only_high or settings.only_low)
         head = batch if held.head is None else Batch(held.head, *schema.read(held.head))
-        schema, head, series_options = notice_series(schema, head, keep_counters=named)
-        batch = head if held.head is None else Batch(table, *schema.read(table))
+        kept, _, series_options = notice_series(schema, head, keep_counters=named)
+        if kept != schema:  # it has counters
+            schema, batch = kept, Batch(table, *kept.read(table))
     context = (
         fit_context(batch, schema) if settings.contextual and settings.time is None else Context()
     )

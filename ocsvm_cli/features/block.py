@@ -13,6 +13,7 @@ from ocsvm_cli.threads import slices
 
 Kind = TypeVar("Kind")
 _ROWS, _ROWS_FOR_A_LENS = 256, 8000
+_MOST_CELLS = 1_200_000
 
 
 class Rows(NamedTuple):
@@ -66,7 +67,7 @@ class Encoder(NamedTuple):
     @property
     def least_rows(self) -> int:
         """For one call. The default blocks work column by column, which needs many rows to pay."""
-        return _ROWS_FOR_A_LENS if self.lens else _ROWS
+        return max(_ROWS, min(_ROWS_FOR_A_LENS, _MOST_CELLS // self.width)) if self.lens else _ROWS
 
     def encode(self, values: Floats) -> Floats:
         """Values (columns × rows) as features (rows × features)."""

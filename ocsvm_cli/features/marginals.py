@@ -17,6 +17,8 @@ CELLS = 2 * CELLS_IN_A_SPREAD * _REACH + 1
 RANGES = 12
 # In a column that is not discrete, a value that occurs this often is a special one, such as 0.
 _SPECIAL_COUNT = 8
+# Relations see no number as farther out than this many spreads.
+FARTHEST = 1e6
 _LARGEST_SINGLE = 1e38
 
 
@@ -143,19 +145,37 @@ class View:
         self.groups = groups  # their codes, or 0
         self.trained = trained  # 1 for a row that the marginals were fitted on, else 0
         self.own = np.flatnonzero(trained)
-        self.raw = values[marginals.places]
-        self.blank: Mask = np.isnan(self.raw)
-        self.any_blank = np.count_nonzero(self.blank, axis=1) > 0
-        # Each number on its linear scale, and then each on its natural one; 0 for a blank.
-        self.scaled = np.empty((2 * len(self.raw), values.shape[1]))
-        self.linear, self.natural = self.scaled[: len(self.raw)], self.scaled[len(self.raw) :]
-        for at, number in enumerate(marginals.numbers):
-            self.linear[at] = number.linear.apply(self.raw[at])
-            logged = number.natural.knee
-            self.natural[at] = number.natural.apply(self.raw[at]) if logged else self.linear[at]
-        if self.any_blank.any():
-            self.linear[self.blank] = self.natural[self.blank] = 0.0
         self._codes: dict[Key, Indices] = {}
+
+    @cached_property
+    def raw(self) -> Floats:
+        places = self.marginals.places
+        return self.values if len(places) == len(self.values) else self.values[places]
+
+    @cached_property
+    def blank(self) -> Mask:
+        blank: Mask = np.isnan(self.raw)
+        return blank
+
+    @cached_property
+    def any_blank(self) -> Mask:
+        return np.asarray(self.blank.any(axis=1))
+
+    @cached_property
+    def scaled(self) -> Floats:
+        """Each number on its linear scale, and then each on its natural one; 0 for a blank."""
+        linear, natural = scaled = np.empty((2, *self.raw.shape))
+        for at, number in enumerate(self.marginals.numbers):
+            linear[at] = number.linear.apply(self.raw[at])
+            natural[at] = number.natural.apply(self.raw[at]) if number.natural.knee else linear[at]
+        if self.any_blank.any():
+            scaled[:, self.blank] = 0.0
+        return scaled.reshape(-1, len(self.trained))
+
+    @cached_property
+    def bounded(self) -> Floats:
+        """`scaled`, as the relations see it."""
+        return self.scaled.clip(-FARTHEST, FARTHEST)
 
     def head(self, rows: int) -> View:
         if rows >= len(self.trained):
@@ -171,7 +191,7 @@ class View:
     @cached_property
     def sizes(self) -> Floats:
         """The natural scale, with its far tails drawn in."""
-        return draw_in_tails(self.natural)
+        return draw_in_tails(self.scaled[len(self.raw) :])
 
     @cached_property
     def cells(self) -> Indices:

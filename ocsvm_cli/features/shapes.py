@@ -74,7 +74,7 @@ class Shapes:
             mixing = decorrelation(part[core])
             if variance := float(np.dot(part[core], mixing).var(axis=0).mean()):
                 mixing = mixing * (before / np.sqrt(variance))
-            part[:] = np.dot(part, mixing)
+            part[:] = part @ mixing if np.ndim(mixing) else part * mixing
             mixings.append(mixing * before)
         return Shapes(self.marginals, mixings or self.mixings)
 

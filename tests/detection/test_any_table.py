@@ -49,4 +49,6 @@ def test_any_table(seed, tmp_path):
     detector.save(tmp_path / "m")
     some = Detector.load(tmp_path / "m").predict(table[::-3], explain=True)
     assert list(some["prediction"]) == list(whole["prediction"][::-3])
-    assert some["log_ratio"].to_numpy() == pytest.approx(whole["log_ratio"][::-3], rel=1e-6, abs=1e-6)
+    assert some["log_ratio"].to_numpy() == pytest.approx(
+        whole["log_ratio"][::-3], rel=1e-6, abs=1e-6
+    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices
 from ocsvm_cli.features.marginals import View
-from ocsvm_cli.features.relations.numbers import FARTHEST, Forecast, Formula
+from ocsvm_cli.features.relations.numbers import Forecast, Formula
 
 _MOST_TERMS = 6
 # A term has to remove this share of the squared misses, and more than chance would in few rows.
@@ -20,10 +20,10 @@ _OBEYING_SHARE = 0.7
 def tameness(view: View) -> Floats:
     """A weight for each row, which is small if some number lies far outside its column's bulk."""
     edge = len(view.trained) // 100
-    ordered = np.sort(view.scaled, axis=1)
+    ordered = np.sort(view.bounded, axis=1)
     low, high = ordered[:, edge, None], ordered[:, -1 - edge, None]
-    outside = np.maximum(low - view.scaled, view.scaled - high) / (high - low + 1.0)
-    weights: Floats = 1 / (1 + (2 * outside.max(axis=0, initial=0.0).clip(0.0, FARTHEST)) ** 4)
+    outside = np.maximum(low - view.bounded, view.bounded - high) / (high - low + 1.0)
+    weights: Floats = 1 / (1 + (2 * outside.max(axis=0, initial=0.0)) ** 4)
     return weights
 
 
@@ -32,7 +32,7 @@ def find_formula(view: View, forecast: Forecast, *, terms: Indices, tame: Floats
     known, target = forecast.known, forecast.misses
     if not len(terms) or not known.any():
         return None
-    inputs = np.vstack([np.ones(len(target)), view.scaled[terms].clip(-FARTHEST, FARTHEST)])
+    inputs = np.vstack([np.ones(len(target)), view.bounded[terms]])
     floor, tame = float(np.min(forecast.least_miss)), tame * known
     misses = target - quantile(target[known], 0.5)
     weights = tame / (1 + (misses / (2 * quantile(np.abs(misses[known]), 0.9) + floor)) ** 4)

@@ -41,7 +41,7 @@ class Clues(NamedTuple):
     view: View  # all the training rows, in random order
     head: View  # the first of them, on which choices are made
     keys: list[Key]
-    terms: Indices  # lines of `View.scaled`
+    terms: Indices  # lines of `View.bounded`
     tame: Floats  # a weight for each row of `head`
 
 

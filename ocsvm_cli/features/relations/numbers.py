@@ -16,8 +16,6 @@ from ocsvm_cli.features.relations.tails import Tail
 from ocsvm_cli.features.scales import Scale
 from ocsvm_cli.features.tallies import Means, Medians
 
-# Relations see no number as farther out than this many spreads.
-FARTHEST = 1e6
 # No miss is taken for smaller than this share of the column's spread, or half its usual step.
 _LEAST_MISS = 0.001
 # Besides a key, the size of the misses may follow the prediction, or how many rows it rests on.
@@ -28,12 +26,12 @@ _MISS_OFFSET = 0.1
 
 
 class Formula(NamedTuple):
-    terms: Indices  # lines of `View.scaled`
+    terms: Indices  # lines of `View.bounded`
     weights: Floats
     offset: float
 
     def predict(self, view: View) -> Floats:
-        prediction: Floats = self.weights @ view.scaled[self.terms].clip(-FARTHEST, FARTHEST)
+        prediction: Floats = self.weights @ view.bounded[self.terms]
         return prediction + self.offset
 
     def save(self) -> dict[str, Any]:
@@ -69,7 +67,7 @@ class Forecast(NamedTuple):
     @classmethod
     def start(cls, view: View, place: int, natural: bool) -> Forecast:
         at, number = view.marginals.order[place], view.marginals.at(place)
-        target = (view.natural if natural else view.linear)[at].clip(-FARTHEST, FARTHEST)
+        target = view.bounded[at + natural * len(view.raw)]
         least: Floats | float = _LEAST_MISS
         if number.step:
             slope = (number.natural if natural else number.linear).slope(view.raw[at])
