@@ -158,15 +158,15 @@ class Signals:
     @cached_property
     def drift(self) -> Floats:
         """How far the last few values are from their base, in units of the usual miss."""
-        reach = _REACH * np.abs(self.departure - self.base) + self._steady_unit
-        return np.asarray((self._fast[1] - self.base).clip(-reach, reach) / self._steady_unit)
+        reach = _REACH * np.abs(self.departure - self.base) + self._unit
+        return np.asarray((self._fast[1] - self.base).clip(-reach, reach) / self._unit)
 
     def findings(self) -> Findings:
         """`shape` is left at 0."""
         habits, each = self._habits, self._each
         noise = np.maximum(self.noise - each(habits.noise_usual), 0.0) / each(habits.noise_span)
         # Anything between the trained level and the lasting one is normal.
-        lasting = np.where(self._creeping, 0.0, self._slow) / self._steady_unit
+        lasting = np.where(self._creeping, 0.0, self._slow) / self._unit
         shift = self.drift - each(habits.shift_usual)
         shift -= shift.clip(np.minimum(lasting, 0.0), np.maximum(lasting, 0.0))
         shift /= each(habits.shift_span)
@@ -244,8 +244,3 @@ class Signals:
             return unit
         weight = 1 - (1 - 1 / _SLOW) ** np.maximum(self._age, 1.0)
         return np.where(known, unit, np.maximum(lately / weight, trained))
-
-    @cached_property
-    def _steady_unit(self) -> Floats:
-        trained = self._each(self._habits.error) * self.spread
-        return np.where(self._each(self._habits.known), trained, self._unit)
