@@ -12,7 +12,7 @@ from ocsvm_cli.arrays import Floats
 # A row's *oddness* is how far its level is under the median. Divided by gamma, it is a squared
 # distance. The incident cut is the cube root of the product of the oddness that one row in ten
 # has, and that one in a hundred has, times this factor. The root keeps the faults in training
-# from raising it much. All three were chosen on public series; see benchmarks/series.py.
+# from raising it much. All of this was chosen on public series; see benchmarks/series.py.
 _INCIDENT_FACTOR = 6.3
 # The cut is further out after fewer rows than this, by the sixth root of the shortfall.
 _AMPLE_ROWS, _SHORTFALL_POWER = 5000, 1 / 6
