@@ -16,6 +16,9 @@ _FARTHEST = 1e100
 _FENCE = 4.0
 # A column may have a logarithmic scale if no more than this share of it is negative.
 _NEGATIVE_SHARE = 0.005
+# Amounts of money have refunds among them. So this share may be negative if the positive values
+# range widely, with a tenth of them over this many times their median.
+_REFUND_SHARE, _WIDE = 0.2, 4.0
 
 
 class Scale(NamedTuple):
@@ -77,12 +80,10 @@ def fit_scales(ordered: Floats) -> tuple[Scale, Scale]:
 
 def _knee(ordered: Floats) -> float:
     positive = ordered[np.searchsorted(ordered, 0.0, "right") :]
-    negatives = np.searchsorted(ordered, 0.0)
-    if (
-        not len(positive)
-        or positive[0] == positive[-1]
-        or negatives > _NEGATIVE_SHARE * len(ordered)
-    ):
+    if not len(positive) or positive[0] == positive[-1]:
+        return 0.0
+    wide = positive[9 * len(positive) // 10] > _WIDE * positive[len(positive) // 2]
+    if np.searchsorted(ordered, 0.0) > (_REFUND_SHARE if wide else _NEGATIVE_SHARE) * len(ordered):
         return 0.0
     zeros = len(positive) < (1 - _NEGATIVE_SHARE) * len(ordered)
     small = float(positive[len(positive) // 100])

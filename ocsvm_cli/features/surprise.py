@@ -129,7 +129,11 @@ class Surprise:
             category = choice.place in self.marginals.choices
             if choice.contexts:
                 weight = _CHOICE_WEIGHT if category else _NUMBER_CHOICE_WEIGHT
-                parts.context[choice.place] += weight * choice.surprises(view)
+                surprises = weight * choice.surprises(view)
+                if category:  # a choice that no other row has is new, and not out of place
+                    counts = self.marginals.choices[choice.place]
+                    surprises *= counts[view.codes(Key(choice.place, ranged=False))] > view.trained
+                parts.context[choice.place] += surprises
             if category:
                 codes = view.codes(Key(choice.place, ranged=False))
                 parts.rarity[choice.place] += self._rarities[choice.place][codes, view.trained]
