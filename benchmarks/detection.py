@@ -15,7 +15,7 @@ from ocsvm_cli import Detector
 from ocsvm_cli.arrays import Floats
 
 _ADBENCH_ROWS = 10_000
-_NORMAL_ROWS, _ANOMALIES = 3000, 300  # the most that are taken from a table of OddBench
+_USUAL_ROWS, _NEW_ROWS, _ANOMALIES = 2000, 1000, 300  # the most from a table of OddBench
 _RATES, _FEWEST_FOR_A_RATE = (0.01, 0.05), 2000
 
 
@@ -25,9 +25,8 @@ class Task(NamedTuple):
     truth: Floats
 
 
-def _novelty(normal: Floats, odd: Floats, dirt: float = 0.0) -> Task:
-    """Half the normal rows to train on, with a share `dirt` of anomalies (at most half of them)."""
-    half = len(normal) // 2
+def _novelty(normal: Floats, odd: Floats, half: int, dirt: float = 0.0) -> Task:
+    """`half` normal rows to train on, with a share `dirt` of anomalies (at most half of them)."""
     mixed = min(round(dirt * half / (1 - dirt)), len(odd) // 2)
     new = np.vstack([normal[half:], odd[mixed:]])
     truth = np.arange(len(new)) >= len(normal) - half
@@ -39,8 +38,8 @@ def _adbench(path: Path) -> dict[str, Task]:
     normal, odd = table[truth == 0], table[truth == 1]
     return {
         "rank": Task(table, None, truth),
-        "novelty": _novelty(normal, odd),
-        "3% dirty": _novelty(normal, odd, 0.03),
+        "novelty": _novelty(normal, odd, len(normal) // 2),
+        "3% dirty": _novelty(normal, odd, len(normal) // 2, 0.03),
     }
 
 
@@ -55,12 +54,12 @@ def _oddbench(path: Path) -> dict[str, Task]:
             truth = np.concatenate([file["train_labels"].ravel(), file["test_labels"].ravel()]) > 0
             normal, odd = (random.permutation(table[rows]) for rows in (~truth, truth))
             rate = truth.mean()
-    normal, odd = normal[:_NORMAL_ROWS].astype(float), odd[:_ANOMALIES].astype(float)
-    usual = normal[:2000]
+    usual, odd = normal[:_USUAL_ROWS], odd[:_ANOMALIES]
     few = odd[: min(max(round(len(usual) * rate / (1 - rate)), 10), len(usual) // 9)]
     order = random.permutation(len(usual) + len(few))
     ranked = Task(np.vstack([usual, few])[order], None, order >= len(usual))
-    return {"rank": ranked, "novelty": _novelty(normal, odd)}
+    half = min(_USUAL_ROWS, len(normal) // 2)
+    return {"rank": ranked, "novelty": _novelty(normal[: half + _NEW_ROWS], odd, half)}
 
 
 def _compare(title: str, tables: list[dict[str, Task]]) -> None:

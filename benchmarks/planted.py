@@ -52,7 +52,8 @@ def _column_forests(table):
     """Each column is predicted from the others, out of bag, and the surprises are added up."""
     numbers = table.select_dtypes("number")
     codes = {name: pd.factorize(table[name])[0] for name in table if name not in numbers}
-    coded, total = numbers.fillna(numbers.median()).assign(**codes), np.zeros(len(table))
+    coded = numbers.fillna(numbers.median()).join(pd.DataFrame(codes, index=table.index))
+    total = np.zeros(len(table))
     trees = {"min_samples_leaf": 3, "bootstrap": True, "oob_score": True, "random_state": 0}
     for name, values in coded.items():
         others = coded.drop(columns=name)

@@ -14,13 +14,11 @@ import numpy as np
 from ocsvm_cli.arrays import Floats
 from ocsvm_cli.conventions import Estimator
 from ocsvm_cli.detection.defaults import NOVELTY, RANKING, Purpose
-from ocsvm_cli.detection.fitting import fit_model
 from ocsvm_cli.detection.inspection import DEFAULT_DELTA, Description, describe, describe_with_bound
 from ocsvm_cli.detection.model import Cut, Model
 from ocsvm_cli.detection.replacement import check_replacement
 from ocsvm_cli.detection.sample import Sample, read_sample
 from ocsvm_cli.detection.saved import load_model, save_model
-from ocsvm_cli.detection.series_fitting import fit_with_time
 from ocsvm_cli.detection.settings import Settings
 from ocsvm_cli.errors import InputError, NotFittedError
 from ocsvm_cli.features.batch import Counts
@@ -33,13 +31,14 @@ from ocsvm_cli.pipeline.replay import Replay
 from ocsvm_cli.pipeline.result import Result, join_results
 from ocsvm_cli.pipeline.run import Request, Run
 from ocsvm_cli.pipeline.source import Files, Piece, Source
-from ocsvm_cli.pipeline.state import State
 from ocsvm_cli.pipeline.sweep import DEFAULT_NUS, Grid, Sweep, sweep
-from ocsvm_cli.pipeline.watch import Watch
 from ocsvm_cli.table.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from ocsvm_cli.pipeline.state import State
+    from ocsvm_cli.pipeline.watch import Watch
 
 Columns: TypeAlias = str | int | Sequence[str | int] | None
 Path: TypeAlias = str | os.PathLike[str]
@@ -288,7 +287,7 @@ class Detector(Estimator):
             if request.incidents:
                 state = state or run.new_state()
                 batches = run.batches(source.tables(run.model.schema), state)
-                return Watch(run, state).ranked(batches, depth)
+                return _watch(run, state).ranked(batches, depth)
             with closing(source.map(partial(shortlists, run, depth), run.model.schema)) as parts:
                 for shortlist in parts:
                     worst.merge(shortlist)
@@ -304,7 +303,7 @@ class Detector(Estimator):
             if request.incidents:
                 state = run.new_state()
                 state.incidents.silences.expect_nobody()
-                return Watch(run, state).ranked([sample.batch], depth)
+                return _watch(run, state).ranked([sample.batch], depth)
             for batch in [sample.batch] if sample.whole else run.batches(replay.again()):
                 worst.feed(batch)
             return worst.finish()
@@ -381,7 +380,11 @@ class Detector(Estimator):
 def _fit(tables: Iterable[Table], settings: Settings, purpose: Purpose) -> tuple[Model, Sample]:
     sample = read_sample(tables, settings, for_later=purpose is NOVELTY)
     if settings.time is not None:
+        from ocsvm_cli.detection.series_fitting import fit_with_time
+
         return fit_with_time(sample, settings, purpose)
+    from ocsvm_cli.detection.fitting import fit_model
+
     return fit_model(sample, settings, purpose), sample
 
 
@@ -397,8 +400,14 @@ def _finished(
     run: Run, finish: Callable[[Result], Piece], state: State | None, tables: Iterable[Table]
 ) -> Iterator[Piece]:
     if state and run.request.incidents:
-        return map(finish, Watch(run, state).results(run.batches(tables, state)))
+        return map(finish, _watch(run, state).results(run.batches(tables, state)))
     return map(finish, run.results(tables, state))
+
+
+def _watch(run: Run, state: State) -> Watch:
+    from ocsvm_cli.pipeline.watch import Watch
+
+    return Watch(run, state)
 
 
 def _listed(value: Any) -> tuple[Any, ...]:

@@ -67,7 +67,7 @@ def read_sample(tables: Iterable[Table], settings: Settings, for_later: bool = F
     if for_later and settings.calibrated and settings.time is None:
         named = bool(settings.columns or settings.only_high or settings.only_low)
         head = batch if held.head is None else Batch(held.head, *schema.read(held.head))
-        kept, _, series_options = notice_series(schema, head, keep_counters=named)
+        kept, series_options = notice_series(schema, head, keep_counters=named)
         if kept != schema:  # it has counters
             schema, batch = kept, Batch(table, *kept.read(table))
     context = (

@@ -25,14 +25,14 @@ _OWN_TIME = 0.95
 _EVEN_STEPS = 0.7
 
 
-def notice_series(schema: Schema, batch: Batch, keep_counters: bool) -> tuple[Schema, Batch, str]:
-    """Both without their counters, which would only ever grow away from training.
+def notice_series(schema: Schema, batch: Batch, keep_counters: bool) -> tuple[Schema, str]:
+    """The schema without its counters, which would only ever grow away from training.
 
-    Last come the options that would read the file as a series, or "" if it is not plainly one.
+    Then come the options that would read the file as a series, or "" if it is not plainly one.
     """
     column = next((column for column in schema.columns if column.why == TIMESTAMP), None)
     if column is None or batch.height < 2 * FEWEST_CELLS:
-        return schema, batch, ""
+        return schema, ""
     some = batch.keep(np.flatnonzero(~batch.bad)[:_MOST_ROWS])
     cells = some.table.columns[schema.columns.index(column)]
     with suppress(InputError):  # the column is no clock after all
@@ -52,8 +52,8 @@ def notice_series(schema: Schema, batch: Batch, keep_counters: bool) -> tuple[Sc
                 and not keep_counters
                 and find_counters(tracks, some.values[place, rows], seconds[rows]).mean() >= 0.5
             ]
-            return *_without(schema, batch, counters), shlex.join(options) if even else ""
-    return schema, batch, ""
+            return _without(schema, counters), shlex.join(options) if even else ""
+    return schema, ""
 
 
 def _find_series(
@@ -78,13 +78,12 @@ def _find_series(
     return None
 
 
-def _without(schema: Schema, batch: Batch, counters: list[int]) -> tuple[Schema, Batch]:
+def _without(schema: Schema, counters: list[int]) -> Schema:
     if not counters or len(counters) == len(schema.used):
-        return schema, batch
+        return schema
     names = {schema.used[place].name for place in counters}
     columns = (
         column._replace(role=SKIPPED, why=A_COUNTER) if column.name in names else column
         for column in schema.columns
     )
-    values = np.delete(batch.values, counters, axis=0)
-    return schema._replace(columns=tuple(columns)), batch._replace(values=values)
+    return schema._replace(columns=tuple(columns))

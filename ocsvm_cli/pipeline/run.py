@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,10 @@ from ocsvm_cli.pipeline.flood import SAMPLE_ROWS, Flood, find_flood, is_flood
 from ocsvm_cli.pipeline.new_groups import reporting_new_groups
 from ocsvm_cli.pipeline.precision import in_doubt, true_digits
 from ocsvm_cli.pipeline.result import Result
-from ocsvm_cli.pipeline.state import State
 from ocsvm_cli.table.table import Table
+
+if TYPE_CHECKING:
+    from ocsvm_cli.pipeline.state import State
 
 # Fewer rows than this are scored exactly in no time.
 _FEWEST_FOR_QUICK = 4000
@@ -43,6 +45,8 @@ class Run(NamedTuple):
 
     def new_state(self) -> State:
         """What a run with time remembers."""
+        from ocsvm_cli.pipeline.state import State
+
         return State(self.model, self.cut.alarm, self.request.state)
 
     def batches(self, tables: Iterable[Table], state: State | None = None) -> Iterator[Batch]:
