@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -33,6 +33,17 @@ THREADED_VALUES = 300_000
 _ROOT = Path("/")
 
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
+
+
+class Cached(Generic[Result]):
+    """`functools.cached_property` without Python 3.11's lock, which all instances share."""
+
+    def __init__(self, method: Callable[[Any], Result]) -> None:
+        self._method = method
+
+    def __get__(self, instance: object, _: type) -> Result:
+        value = vars(instance)[self._method.__name__] = self._method(instance)
+        return value
 
 
 def thread_count() -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +18,7 @@ from ocsvm_cli.table.numbers import Parsed, parse_numbers, plain_numbers
 from ocsvm_cli.table.spelling import is_missing, spelling
 from ocsvm_cli.table.table import Table
 from ocsvm_cli.table.units import SIZE_LETTERS, conversion, quantity_of
+from ocsvm_cli.threads import Cached
 
 FEW_VALUES = 20  # a column with no more is a set of names, unless they are all numbers
 _SAMPLE = 1000  # cells that are looked at one by one
@@ -37,7 +37,7 @@ class Contents:
         self.decimal = "."
         self.comma: Mask | None = None  # the rows with a decimal comma
 
-    @cached_property
+    @Cached
     def texts(self) -> list[str]:
         """Cells that are not missing, from all over the column."""
         return self._texts(_SAMPLE)
@@ -57,7 +57,7 @@ class Contents:
         texts = as_text(cells).to_pylist()
         return [text.strip() for text in texts if not is_missing(text, self.na)]
 
-    @cached_property
+    @Cached
     def counts(self) -> dict[str, int]:
         """How often each value occurs, commonest first, and spelt as it first was."""
         texts, codes = distinct_texts(self.cells)
@@ -82,7 +82,7 @@ class Contents:
             )
         return tuple(self.counts)
 
-    @cached_property
+    @Cached
     def _begins_plainly(self) -> bool:
         """With numbers as a program writes them, which spares a look at single cells."""
         if holds_numbers(self.cells):
@@ -90,7 +90,7 @@ class Contents:
         values = plain_numbers(as_text(self.cells[:FIRST_CELLS]), None)
         return values is not None and not np.isnan(values).all()
 
-    @cached_property
+    @Cached
     def _begins_with_numbers(self) -> bool:
         if self._begins_plainly:
             return True
@@ -104,7 +104,7 @@ class Contents:
             return False
         return self._begins_with_numbers or self._mostly_numbers
 
-    @cached_property
+    @Cached
     def unit(self) -> str:
         """The unit that the numbers carry. A few values such as 4G and 5G are names instead."""
         if self._begins_with_numbers:
@@ -126,7 +126,7 @@ class Contents:
         spelt_out = unit == "%" or (len(unit) > 1 and quantity_of(unit)[0] in ("seconds", "bytes"))
         return unit if carried + zeros > len(texts) / 2 and (varied or spelt_out) else ""
 
-    @cached_property
+    @Cached
     def currency(self) -> str:
         if self._begins_plainly:
             return ""
@@ -134,13 +134,13 @@ class Contents:
         signs = [found.currency for text in texts if (found := spelling(text)) and found.currency]
         return max(signs, key=signs.count, default="")
 
-    @cached_property
+    @Cached
     def parsed(self) -> Parsed:
         return parse_numbers(
             self.cells, self.comma, unit=self.unit, na=self.na, currency=self.currency
         )
 
-    @cached_property
+    @Cached
     def are_numbers(self) -> bool:
         """Whether any words in the column are faults, and not values in their own right."""
         if not self.may_be_numbers:
@@ -158,7 +158,7 @@ class Contents:
         values = self.parsed.values
         return values[~blank] if (blank := np.isnan(values)).any() else values
 
-    @cached_property
+    @Cached
     def _mostly_numbers(self) -> bool:
         texts = self.texts
         spelt = [(text, spelling(text)) for text in texts]

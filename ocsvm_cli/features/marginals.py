@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ocsvm_cli.arrays import Floats, Indices, Mask
 from ocsvm_cli.features.scales import Scale, draw_in_tails, fit_scales
+from ocsvm_cli.threads import Cached
 
 # A histogram has this many cells to a spread, and reaches this many spreads to either side.
 CELLS_IN_A_SPREAD, _REACH = 64, 8
@@ -100,11 +100,11 @@ class Marginals:
     def at(self, place: int) -> Marginal:
         return self.numbers[self.order[place]]
 
-    @cached_property
+    @Cached
     def histograms(self) -> Floats:
         return np.array([number.histogram for number in self.numbers], float).reshape(-1, CELLS)
 
-    @cached_property
+    @Cached
     def ranks(self) -> Floats:
         """Numbers × cells: the share of rows under each cell, with half of those in it."""
         counts = self.histograms
@@ -112,7 +112,7 @@ class Marginals:
         ranks /= counts.sum(axis=1, keepdims=True) + 1
         return ranks
 
-    @cached_property
+    @Cached
     def ranges(self) -> Indices:
         return (self.ranks * RANGES).astype(np.intp)
 
@@ -147,21 +147,21 @@ class View:
         self.own = np.flatnonzero(trained)
         self._codes: dict[Key, Indices] = {}
 
-    @cached_property
+    @Cached
     def raw(self) -> Floats:
         places = self.marginals.places
         return self.values if len(places) == len(self.values) else self.values[places]
 
-    @cached_property
+    @Cached
     def blank(self) -> Mask:
         blank: Mask = np.isnan(self.raw)
         return blank
 
-    @cached_property
+    @Cached
     def any_blank(self) -> Mask:
         return np.asarray(self.blank.any(axis=1))
 
-    @cached_property
+    @Cached
     def scaled(self) -> Floats:
         """Each number on its linear scale, and then each on its natural one; 0 for a blank."""
         linear, natural = scaled = np.empty((2, *self.raw.shape))
@@ -172,7 +172,7 @@ class View:
             scaled[:, self.blank] = 0.0
         return scaled.reshape(-1, len(self.trained))
 
-    @cached_property
+    @Cached
     def bounded(self) -> Floats:
         """`scaled`, as the relations see it."""
         return self.scaled.clip(-FARTHEST, FARTHEST)
@@ -188,12 +188,12 @@ class View:
             trained=self.trained[:rows],
         )
 
-    @cached_property
+    @Cached
     def sizes(self) -> Floats:
         """The natural scale, with its far tails drawn in."""
         return draw_in_tails(self.scaled[len(self.raw) :])
 
-    @cached_property
+    @Cached
     def cells(self) -> Indices:
         return _cells(self.sizes)
 

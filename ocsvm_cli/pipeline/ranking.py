@@ -18,7 +18,7 @@ from ocsvm_cli.table.table import Table
 
 DEFAULT_TOP = 20
 # In a batch of more rows than this, a look at one in every few gives the first bar.
-_FEWEST_TO_BOUND, _FIRST_LOOK_STEP = 10_000, 64
+_FEWEST_TO_BOUND, _FIRST_LOOK_STEP = 2_000, 32
 # Shortlists wait until there are this many, so that few rows are held and few joins are made.
 _MOST_WAITING = 8
 # Levels that agree to this many digits tie, since their last bits depend on the batches.
@@ -127,7 +127,8 @@ class Worst:
             return np.inf
         held = [part.result.added["level"] for part in self._waiting]
         if sum(map(len, held)) < depth.top and batch.height > _FEWEST_TO_BOUND:
-            held.append(run.levels(batch.take(np.arange(0, batch.height, _FIRST_LOOK_STEP))))
+            some = batch.take(np.arange(0, batch.height, _FIRST_LOOK_STEP))
+            held.append(run.levels(some, self._bar(some)))
         levels = np.sort(np.concatenate([np.zeros(0), *held]))  # a bad row's NaN comes last
         if np.count_nonzero(~np.isnan(levels)) < depth.top:
             return np.inf
