@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ocsvm_cli.detector import Detector
     from ocsvm_cli.svm.estimator import OneClassSVMDetector
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 __all__ = [
     "ConvergenceWarning",
     "Detector",
