@@ -108,7 +108,7 @@ def alarm_rates(data: Path) -> None:
                 [(p_values <= rate).mean() for rate in _RATES]
                 for train, new in pairs
                 if len(train) + len(new) >= _FEWEST_FOR_A_RATE
-                for p_values in [Detector().fit(train).score(new)["p_value"]]
+                for p_values in [Detector().fit(train).score(new).iloc[:, -1]]
             ]
         )
         shares = zip(met.mean(axis=0), (met < 2 * np.array(_RATES)).mean(axis=0), strict=True)

@@ -12,9 +12,9 @@ from ocsvm_cli import Detector
 
 def run(data: Path) -> None:
     paths = sorted((data / "series" / "NAB").glob("*.parquet"))
-    long = pd.concat(
-        [pd.read_parquet(path).assign(metric=path.stem) for path in paths], ignore_index=True
-    )
+    each = [pd.read_parquet(path).assign(metric=path.stem) for path in paths]
+    named = [series.rename(columns={series.columns[1]: "value"}) for series in each]
+    long = pd.concat(named, ignore_index=True)
     train, new, columns = long[long["train"]], long[~long["train"]], ["time", "metric", "value"]
     together = Detector(by="metric").fit(train[columns]).decision_function(new[columns])
     found = []

@@ -57,8 +57,7 @@ def adaptive_design(sample: Sample, settings: Settings, purpose: Purpose) -> Des
         variance = _set_unit(encoder, features, weights * core, purpose=purpose)
     if settings.nu is None:
         counts = np.bincount(pool.shuffled()[:most], minlength=len(core)).astype(float)
-        counts[~core] = counts[~core].clip(0.0, 1.0)
-        weights, left_out = counts * np.where(core, 1.0, purpose.weight), 1.0
+        weights, left_out = counts * core, 1.0
     else:  # nu keeps its meaning only if all rows count alike
         counts = weights = pool.counts * (np.cumsum(pool.counts) - pool.counts < most)
         left_out = copies_left_out(pool.values, pool.counts)
