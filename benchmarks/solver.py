@@ -1,14 +1,11 @@
 """Fitting and scoring through Python, beside scikit-learn and, if it is installed, ThunderSVM."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from sklearn.svm import OneClassSVM
-from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import best_time, geometric_mean, heading, row
 from benchmarks.tables import named
@@ -59,23 +56,6 @@ GRID = [
     Case("clusters-2000", 2_000, 0.1, 1),
     *(Case("clusters-10", 10_000, 0.1, 1, kernel) for kernel in ("linear", "poly", "sigmoid")),
 ]
-
-
-def bare_loop(rows: int, vectors: int, columns: int) -> float:
-    """Seconds for matrix products and `exp` alone over rows × vectors values, on every core."""
-    random = np.random.default_rng(0)
-    left, right = random.random((128, columns)), -random.random((columns, 512)) / columns
-    blocks = rows * vectors / (128 * 512)
-    each = min(max(20, round(blocks / thread_count())), 2000)
-
-    def loop(_: int) -> None:
-        out = np.empty((128, 512))
-        for _ in range(each):
-            np.exp(np.matmul(left, right, out=out), out=out)
-
-    with threadpool_limits(1), ThreadPoolExecutor(thread_count()) as pool:
-        seconds = best_time(lambda: list(pool.map(loop, range(thread_count()))))
-    return seconds * blocks / (each * thread_count())
 
 
 def _time(data: Path | None, case: Case) -> dict[str, float]:

@@ -26,7 +26,7 @@ def run(_: Path | None) -> None:
             "a row to a waiting `score`, median and worst of 200",
             f"{np.median(delays):.1f} ms, {max(delays):.1f} ms",
         )
-        for copies in (1, 10):  # the header comes again with each copy, as after log rotation
+        for copies in (1, 3):  # the header comes again with each copy, as after log rotation
             files = shlex.join([str(table)] * copies)
             usage = process(
                 ["sh", "-c", f"cat {files} | {shlex.join([OCSVM, 'score', '-m', str(model)])}"],

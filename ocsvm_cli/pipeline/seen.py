@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,9 @@ class Seen:
     def feed(self, group: Indices, seconds: Floats, numbers: Floats) -> Mask:
         """Which of these rows were seen before; the others are from now on."""
         rows = np.array([group, seconds, row_keys(comparable(numbers)) % 2**52], dtype=float)
-        seen = np.isin(_marks(rows), self._earlier) | np.isin(_marks(rows[:2]), self._earlier)
+        # NumPy 2.0's other method overflows on large unsigned numbers.
+        earlier = partial(np.isin, test_elements=self._earlier, kind="sort")
+        seen = earlier(_marks(rows)) | earlier(_marks(rows[:2]))
         seen |= seconds < _grown(self._earlier_horizon, group)[group]
         if not seen.all():
             self._keep_latest(np.concatenate([self._rows, rows[:, ~seen]], axis=1))
