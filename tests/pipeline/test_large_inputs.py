@@ -103,3 +103,11 @@ def test_a_bad_row_outside_the_sample_is_found(too_large, ocsvm):
     line = ["fit", too_large, "-m", "m", "--max-train-rows", 300]
     ocsvm(*line).refuses("line 10009")
     assert "skipped 1 of 12,001" in ocsvm(*line, "--on-bad-row", "skip").err
+
+
+def test_a_wild_first_row_does_not_shorten_a_bounded_ranking():
+    rows = normal(70_000, 2)
+    rows[0] = 50
+    detector = Detector().fit(normal(300, 2, seed=1))
+    every = detector.rank(rows, n=0)["row"]
+    assert list(detector.rank(rows, n=30)["row"]) == list(every[:30])
