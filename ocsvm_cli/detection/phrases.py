@@ -27,8 +27,6 @@ from ocsvm_cli.table.cells import as_text
 from ocsvm_cli.table.table import Table
 
 _LONGEST_CELL, _LONGEST_NUMBER = 60, 10
-# For a number outside its usual range, a prediction says more only if it has this gain.
-_STRONG_GAIN = 0.4
 # A choice that this share of a context's rows have is what was expected there.
 _EXPECTED_SHARE = 0.5
 
@@ -114,11 +112,7 @@ class Phrases:
             at = np.searchsorted(profile.numbers, place)
             ordinary = (profile.low[at] <= expected) & (expected <= profile.high[at])
             inside = evidence.beyond[place, rows] == 0
-            told = (
-                known
-                & bool(relation.steps)
-                & (inside | (ordinary & (relation.gain > _STRONG_GAIN)))
-            )
+            told = known & bool(relation.steps) & (inside | (ordinary & relation.strong))
         else:
             told = evidence.values[self._group, rows] >= 0
         inputs = relation.inputs(evidence.rows.view.marginals)

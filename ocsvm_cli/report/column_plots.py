@@ -29,8 +29,6 @@ from ocsvm_cli.table.clock_fields import DAY
 
 _HEIGHT, _LONGEST_LABEL = 2.8, 60
 _MOST_MARKED, _MOST_STRIPS, _BINS = 25, 9, 60
-# From this gain a prediction is shown even for numbers that are outside their column's range.
-_STRONG_GAIN = 0.4
 _FIRST_DAY, _LAST_DAY = -600_000, 2_500_000  # matplotlib's dates end a little beyond these
 
 
@@ -55,13 +53,13 @@ def _number_panel(rows: PlottedRows, place: int) -> tuple[str, Any]:
     relation = next((one for one in relations if one.place == place and one.steps), None)
     inside = (evidence.beyond[place, rows.marked] == 0).any()
     inputs = []
-    if relation and (relation.gain > _STRONG_GAIN or inside):
+    if relation and (relation.strong or inside):
         keys, numbers = relation.inputs(evidence.rows.view.marginals)
         inputs = list(dict.fromkeys([*numbers, *(key.place for key in keys)]))
     elif inside and not evidence.block:  # odd only together with the column named next
         inputs = [int(rows.digest.ranking.blamed[rows.findings[0], 1])]
         inputs = [other for other in inputs if other in rows.model.profile.numbers]
-    if rows.group is not None and not (relation and relation.gain > _STRONG_GAIN):
+    if rows.group is not None and not (relation and relation.strong):
         inputs = [rows.group]
     if relation and len(inputs) > 1:
         grounds = names_text([rows.name(other) for other in inputs])

@@ -33,14 +33,14 @@ def from_numpy(values: np.ndarray[Any, Any], blank: Mask | None = None) -> Cells
 def from_texts(texts: Sequence[str]) -> Cells:
     data = "".join(texts).encode(errors="replace")
     if len(data) > MAX_CHUNK_BYTES and (half := len(texts) // 2):
-        return _joined([from_texts(texts[:half]), from_texts(texts[half:])])
+        return joined([from_texts(texts[:half]), from_texts(texts[half:])])
     pieces = texts if data.isascii() else [text.encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *map(len, pieces)], dtype=np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
-def _joined(parts: Sequence[Cells]) -> Cells:
+def joined(parts: Sequence[Cells]) -> Cells:
     return pa.chunked_array([chunk for part in parts for chunk in chunks_of(part)], parts[0].type)
 
 
@@ -100,7 +100,7 @@ def as_nullable_text(cells: Cells) -> Cells:
     if cells.type == pa.string():
         return cells
     if pa.types.is_large_string(cells.type) and cells.get_total_buffer_size() > MAX_CHUNK_BYTES:
-        return _joined([_narrowed(chunk) for chunk in chunks_of(cells)])
+        return joined([_narrowed(chunk) for chunk in chunks_of(cells)])
     try:
         return pc.cast(cells, pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records, raw bytes
@@ -110,7 +110,7 @@ def as_nullable_text(cells: Cells) -> Cells:
 def _narrowed(text: Cells) -> Cells:
     """An array of large strings as chunks of ordinary ones."""
     if text.nbytes > MAX_CHUNK_BYTES and (half := len(text) // 2):
-        return _joined([_narrowed(text.slice(0, half)), _narrowed(text.slice(half))])
+        return joined([_narrowed(text.slice(0, half)), _narrowed(text.slice(half))])
     return pc.cast(pa.concat_arrays([text]), pa.string())  # the copy's offsets start from 0
 
 
@@ -125,8 +125,8 @@ def take(cells: Cells, rows: Indices) -> Cells:
         parts.append(pc.take(chunk, from_numpy(ascending[first:last] - start)))
         start += len(chunk)
     if (ascending == rows).all():
-        return _joined(parts)
-    taken = pc.cast(_joined(parts), pa.large_string())
+        return joined(parts)
+    taken = pc.cast(joined(parts), pa.large_string())
     return as_nullable_text(pc.take(taken, from_numpy(np.argsort(order))))
 
 
@@ -159,7 +159,7 @@ def translated(text: Cells, table: bytes) -> Cells:
         _, offsets, data = chunk.buffers()
         buffers = [None, offsets, pa.py_buffer(bytes(data or b"").translate(table))]
         chunks.append(pa.Array.from_buffers(pa.string(), len(chunk), buffers, 0, chunk.offset))
-    return _joined(chunks)
+    return joined(chunks)
 
 
 def empty_as_null(text: Cells) -> Cells:
@@ -173,7 +173,7 @@ def empty_as_null(text: Cells) -> Cells:
             buffers = [valid, offsets.slice(4 * chunk.offset), data]
             chunk = pa.Array.from_buffers(pa.string(), len(chunk), buffers)
         chunks.append(chunk)
-    return chunks[1] if len(chunks) == 2 else _joined(chunks)
+    return chunks[1] if len(chunks) == 2 else joined(chunks)
 
 
 def distinct_texts(cells: Cells) -> tuple[list[str], Indices]:

@@ -17,7 +17,7 @@ from ocsvm_cli.arrays import Floats, Mask
 from ocsvm_cli.errors import InputError
 from ocsvm_cli.table.cells import Cells, as_text, holds_numbers, take, to_floats
 from ocsvm_cli.table.clock_fields import DAY, Fields, split_times
-from ocsvm_cli.table.numbers import parse_numbers
+from ocsvm_cli.table.numbers import TICKS, parse_numbers
 
 DATE, TIME_OF_DAY, COUNTER = "date", "time of day", "counter"
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
@@ -26,7 +26,6 @@ _HOUR, _YEAR = 3600.0, 365.25 * DAY
 _UNIX_SECONDS = (3e8, 4.2e9)  # 1979 to 2103; no two units overlap in this range
 _SHEET_DAYS = (20_000, 70_000)  # 1954 to 2091
 _SHEET_EPOCH = 25_569  # the day number of 1 January 1970
-_TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 # One order of day and month is believed if it makes the steps this many times more even.
 _MORE_EVEN = 10.0
 # Dates with no year may be this much older than the first one that was seen.
@@ -133,7 +132,7 @@ def _read_stamps(cells: Cells) -> tuple[Floats, Floats]:
     if pa.types.is_date(cells.type):
         cells = pc.cast(cells, pa.timestamp("ms"))
     local = pc.local_timestamp(cells) if cells.type.tz else cells
-    ticks = _TICKS[cells.type.unit]
+    ticks = TICKS[cells.type.unit]
     seconds, wall = (to_floats(pc.cast(part, pa.int64())) / ticks for part in (cells, local))
     return seconds.round(6), wall.round(6)
 
@@ -141,7 +140,7 @@ def _read_stamps(cells: Cells) -> tuple[Floats, Floats]:
 def _read_numbers(numbers: Floats, home: float) -> tuple[Floats, Floats]:
     """Unix times in any unit, spreadsheet days, and 20240301 with or without 1230 or 123000."""
     wall = np.full(len(numbers), np.nan)
-    for ticks in _TICKS.values():
+    for ticks in TICKS.values():
         rows = _within(numbers / ticks, _UNIX_SECONDS)
         wall[rows] = (numbers[rows] / ticks).round(6) + home
     rows = _within(numbers, _SHEET_DAYS)

@@ -32,7 +32,7 @@ from ocsvm_cli.table.units import conversion, same_currency
 # Some programs write the largest float as a mark. Held to this, differences stay finite.
 LARGEST = 1e300
 
-_TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}  # in a second, by Arrow's unit of time
 _ALL_ONES = bytes.maketrans(b"0123456789", b"1" * 10)
 _TRIAL_CELLS = 256  # a cast that fails is slow, so it is tried on this many cells first
 
@@ -57,7 +57,7 @@ def parse_numbers(
     if holds_numbers(cells) or pa.types.is_boolean(cells.type):
         values = to_floats(cells)
     elif pa.types.is_duration(cells.type):
-        values = to_floats(pc.cast(cells, pa.int64())) / _TICKS[cells.type.unit]
+        values = to_floats(pc.cast(cells, pa.int64())) / TICKS[cells.type.unit]
     elif unit == CLOCK:
         texts, places = distinct_texts(cells)
         values = np.array([seconds_of(text) for text in texts], dtype=float)[places]

@@ -10,7 +10,14 @@ import pyarrow as pa
 
 from ocsvm_cli.arrays import Indices
 from ocsvm_cli.errors import InputError
-from ocsvm_cli.table.cells import Cells, as_nullable_text, as_text, chunks_of, holds_numbers, take
+from ocsvm_cli.table.cells import (
+    Cells,
+    as_nullable_text,
+    as_text,
+    holds_numbers,
+    joined,
+    take,
+)
 from ocsvm_cli.table.names import column_names, find_names
 
 MAX_COLUMNS = 20_000
@@ -148,7 +155,7 @@ def converted(part: Cells, kind: pa.DataType) -> Cells:
 
 def _stacked(parts: Sequence[Cells]) -> Cells:
     kind = common_type(parts)
-    return pa.chunked_array([chunk for p in parts for chunk in chunks_of(converted(p, kind))], kind)
+    return joined([converted(part, kind) for part in parts])
 
 
 def concatenate(tables: Sequence[Table]) -> Table:

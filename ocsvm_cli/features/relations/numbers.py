@@ -23,6 +23,7 @@ BY_PREDICTION, BY_SUPPORT = Key(-1, ranged=True), Key(-2, ranged=True)
 FULL_SUPPORT = 4
 # Keeps the logarithm of a tiny miss from dominating a mean.
 _MISS_OFFSET = 0.1
+_STRONG_GAIN = 0.4
 
 
 class Formula(NamedTuple):
@@ -121,6 +122,11 @@ class NumberRelation(NamedTuple):
     widenings: tuple[Widening, ...]
     tails: tuple[Tail, Tail]  # of the misses under and over the prediction
     gain: float  # log(the column's own spread / that of the misses)
+
+    @property
+    def strong(self) -> bool:
+        """Whether the prediction says more than the usual range, even of a number outside it."""
+        return self.gain > _STRONG_GAIN
 
     def scale(self, marginals: Marginals) -> Scale:
         number = marginals.at(self.place)
